@@ -10,10 +10,9 @@ from fusekit.batch.tree import leads_out
 from fusekit.errors import InputError, OutputError
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_stack
+from fusekit.retouch.places import edits_beside, edits_name
 from fusekit.runtime.atomic import scratch_file
 from fusekit.sample import sample_paths
-
-EDITS_NAME = "fusekit-edits.json"
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,10 @@ class Shelf:
 
     def edits_places(self, stack: Group) -> list[Path]:
         """Beside the frames, and in the output folder."""
-        name = EDITS_NAME if self.time is None else f"t{self.time}.{EDITS_NAME}"
-        apart = self.output / f"{export_name(stack)}.{name}"
+        apart = self.output / f"{export_name(stack)}.{edits_name(self.time)}"
         if self.path is None:
             return [apart]
-        first = stack.files[0]
-        return [first.with_name(f"{first.name}.{name}" if stack.paged else name), apart]
+        return [edits_beside(stack.files[0], stack.paged, self.time), apart]
 
 
 def find_stacks(path: Path | None, output: Path) -> tuple[Group, ...]:

@@ -1,0 +1,1 @@
+"""The user's say over a finished fusion: strokes, pins, label maps and the edits file."""

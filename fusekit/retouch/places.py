@@ -1,0 +1,21 @@
+"""Where a stack's edits file lies."""
+
+from pathlib import Path
+
+EDITS_NAME = "fusekit-edits.json"
+
+
+def edits_name(time: int | None = None) -> str:
+    """Each time point that is chosen with `--time` has a file of its own."""
+    return EDITS_NAME if time is None else f"t{time}.{EDITS_NAME}"
+
+
+def edits_beside(first: Path, paged: bool, time: int | None = None) -> Path:
+    """For the stack whose first file this is. If it is `paged`, its folder may hold others.
+
+    >>> edits_beside(Path("fly/001.jpg"), paged=False).as_posix()
+    'fly/fusekit-edits.json'
+    >>> edits_beside(Path("lab/cell.tif"), paged=True, time=2).as_posix()
+    'lab/cell.tif.t2.fusekit-edits.json'
+    """
+    return first.with_name(f"{first.name}.{edits_name(time)}" if paged else edits_name(time))
