@@ -44,6 +44,8 @@ class ResultRecord(BaseModel):
     outputs: dict[str, str] = {}
     # The digests of the earlier results that those files replace.
     replaces: list[str] = []
+    # Like `outputs`, for those of earlier runs that the last one did not write again.
+    former: dict[str, str] = {}
     # What the files were made from. The records of fusekit 0.1.0 do not say.
     origin: Origin | None = None
 
@@ -74,6 +76,10 @@ class ResultRecord(BaseModel):
         draft = scratch / "record"
         write_text(draft, json.dumps(self.model_dump(), indent=2))
         draft.replace(self.path(output, name))
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self.former | self.outputs
 
     def made(self, digest: str) -> bool:
         """Whether a file with this digest is the batch's own work, unedited."""

@@ -20,9 +20,10 @@ from fusekit.io.opening import open_series
 from fusekit.io.reading import read_header
 from fusekit.outputs.job import Outputs, lossless_suffix, run_job
 from fusekit.outputs.kinds import BY_NAME
+from fusekit.outputs.originals import Existing, Inputs, check_existing
 from fusekit.outputs.result import Options
 from fusekit.recipes.recipe import Recipe
-from fusekit.runtime.atomic import check_outputs, publish
+from fusekit.runtime.atomic import publish
 from fusekit.runtime.notices import Notice, collecting
 
 
@@ -36,7 +37,7 @@ class Settings:
     # The names of the outputs that are wanted besides the image.
     kinds: tuple[str, ...] = ()
     channel: str | None = None
-    # Whether any file may be replaced, and not only the same stack's unedited results.
+    # Whether any unedited result may be replaced, and not only those of the same stack.
     overwrite: bool = False
     options: Options = field(default_factory=Options)
     time_as_focus: bool = False
@@ -101,9 +102,10 @@ class Task:
         except OSError:
             return None
         changed = [name for name, digest in found.items() if digest != record.outputs[name]]
-        if any(self.settings.overwrite or record.made(found[name]) for name in changed):
+        if any(record.made(found[name]) for name in changed):
             return None
-        texts = (f"{name} was edited, and is kept. --overwrite redoes it." for name in changed)
+        advice = "was edited, and is kept. To have it redone, move or delete it."
+        texts = (f"{name} {advice}" for name in changed)
         notices = [Notice("edited", text, warning=True) for text in texts]
         return Outcome(self.group.name, "skipped", list(record.outputs), notices=notices)
 
@@ -149,7 +151,12 @@ def _fuse(task: Task) -> Outcome:
 
     outputs_at(task.output.joinpath).check_formats(series)
     names = [file.as_posix() for file in outputs_at(Path).files(series)]
-    _replaceable(task, dict.fromkeys(names), origin)
+
+    def left_over() -> dict[str, bool]:
+        found = outputs_at(task.output.joinpath).earlier(series).items()
+        return {path.relative_to(task.output).as_posix(): changed for path, changed in found}
+
+    _replaceable(task, dict.fromkeys(names), left_over(), origin)
 
     folder = task.scratch / secrets.token_hex(6)
     folder.mkdir()
@@ -159,11 +166,18 @@ def _fuse(task: Task) -> Outcome:
         planned = zip(names, outputs.files(series), strict=True)
         drafts = {each: draft for each, draft in planned if draft.exists()}
         digests = {each: file_digest(draft) for each, draft in drafts.items()}
-        earlier = sorted(_replaceable(task, drafts, origin) - set(digests.values()))
+        old = left_over()
+        earlier = sorted(_replaceable(task, drafts, old, origin) - set(digests.values()))
         for each in drafts:
             (task.output / each).parent.mkdir(parents=True, exist_ok=True)
-        record = ResultRecord(key=key, outputs=digests, replaces=earlier, origin=origin)
+        former = ResultRecord.load(task.output, name).files
+        former = {each: former[each] for each in former if each not in digests and each not in old}
+        record = ResultRecord(
+            key=key, outputs=digests, replaces=earlier, former=former, origin=origin
+        )
         record.save(task.output, name, folder)
+        for each in old.keys() - drafts.keys():
+            (task.output / each).unlink()
         for each, draft in drafts.items():
             publish(draft, task.output / each)
     finally:
@@ -171,22 +185,30 @@ def _fuse(task: Task) -> Outcome:
     return Outcome(name, "fused", list(drafts), frames=report.frames, order=report.order)
 
 
-def _replaceable(task: Task, drafts: Mapping[str, Path | None], origin: Origin) -> set[str]:
-    """The digests of the files that the drafts would replace. Refuses any that must stay.
+def _replaceable(
+    task: Task, drafts: Mapping[str, Path | None], left_over: Mapping[str, bool], origin: Origin
+) -> set[str]:
+    """The digests of the files that would be replaced or removed. Refuses any that must stay.
 
-    Before the work, each draft is None.
+    Before the work, each draft is None. `left_over` is as `Outputs.earlier` gives it.
     """
     record, settings = ResultRecord.load(task.output, task.group.name), task.settings
-    inputs = [*task.group.files, *settings.recipe.sources, *settings.recipe.files()]
-    digests = set()
-    for name, draft in drafts.items():
+    inputs = Inputs([*task.group.files, *settings.recipe.sources, *settings.recipe.files()])
+    digests, guarded = {}, []
+    for name in dict.fromkeys([*drafts, *left_over]):
         if not (path := task.output / name).exists():
             continue
-        digest = file_digest(path) if path.is_file() else ""
-        check_outputs([path], inputs, settings.overwrite or record.made(digest))
-        digests.add(digest)
-        if settings.overwrite or _is_same_stack(task, record, origin):
-            continue
+        digests[name] = file_digest(path) if path.is_file() else ""
+        made, recorded = record.made(digests[name]), name in record.files
+        refusal = inputs.refusal(path, named=False, made=made or recorded)
+        if refusal or not made:
+            edited = digests[name] != record.files[name] if recorded else left_over.get(name, False)
+            guarded.append(Existing(path, refusal, edited))
+    check_existing(guarded, settings.overwrite)
+    if settings.overwrite or not digests or _is_same_stack(task, record, origin):
+        return set(digests.values())
+    for name in digests:
+        path, draft = task.output / name, drafts.get(name)
         # Tagging frames in place changes their files, but then the result's pixels stay the same.
         in_place = not record.origin or record.origin.folder == origin.folder
         if not in_place or (draft and not _same_pixels(path, draft)):
@@ -195,7 +217,7 @@ def _replaceable(task: Task, drafts: Mapping[str, Path | None], origin: Origin) 
                 f"{task.group.files[0].parent}, and is kept. Choose another output folder, or pass "
                 "--overwrite to replace it."
             )
-    return digests
+    return set(digests.values())
 
 
 def _is_same_stack(task: Task, record: ResultRecord, origin: Origin) -> bool:

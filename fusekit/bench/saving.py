@@ -11,9 +11,10 @@ from fusekit.bench.rows import MethodKey
 from fusekit.errors import OutputError
 from fusekit.io.writing import write_image
 from fusekit.outputs.job import lossless_suffix
+from fusekit.outputs.originals import check_outputs
 from fusekit.outputs.result import Options, Result
 from fusekit.pipeline.fusion import Fusion
-from fusekit.runtime.atomic import check_outputs, scratch_file, unwritable
+from fusekit.runtime.atomic import scratch_file, unwritable
 
 # Which of them a case gets is known only once its frames are open.
 SUFFIXES = (".png", ".tif")

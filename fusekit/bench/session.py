@@ -14,9 +14,10 @@ from fusekit.bench.results import Results
 from fusekit.bench.runner import running
 from fusekit.errors import InputError, OutputError, RecipeError
 from fusekit.io.opening import FilePath
+from fusekit.outputs.originals import check_outputs
 from fusekit.recipes.recipe import RecipeSpec
 from fusekit.recipes.specs import Spec
-from fusekit.runtime.atomic import check_outputs, write_text
+from fusekit.runtime.atomic import write_text
 
 DEFAULT_RECIPE = "mfcrf"
 DEFAULT_TIMEOUT = 120.0

@@ -8,8 +8,9 @@ import typer
 
 from fusekit.cli.options import OverwriteFlag
 from fusekit.io.finding import find_files
+from fusekit.outputs.originals import check_outputs
 from fusekit.runtime import progress
-from fusekit.runtime.atomic import check_outputs, replacing
+from fusekit.runtime.atomic import replacing
 
 
 def learn_ica(

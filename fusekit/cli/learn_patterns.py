@@ -10,9 +10,10 @@ from fusekit.arrays import Ints
 from fusekit.cli.options import OverwriteFlag
 from fusekit.errors import InputError
 from fusekit.io.finding import find_files
+from fusekit.outputs.originals import check_outputs
 from fusekit.priors import _pattern_learning as learning
 from fusekit.runtime import progress
-from fusekit.runtime.atomic import check_outputs, replacing
+from fusekit.runtime.atomic import replacing
 
 # Each label is a level set to count. A photograph given by mistake would have thousands.
 MAX_LABELS = 1024

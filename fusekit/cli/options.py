@@ -21,7 +21,9 @@ def _checked_bits(bits: int | None) -> int | None:
 
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+OverwriteFlag = Annotated[
+    bool, typer.Option("--overwrite", help="Replace earlier results, but never an original.")
+]
 RecipeOption = Annotated[
     str,
     typer.Option("--recipe", metavar="NAME|FILE", help="The method; see `fusekit list recipes`."),

@@ -11,9 +11,10 @@ from fusekit.cli.options import JsonFlag, OverwriteFlag, SolverOption, split_set
 from fusekit.cli.terminal import print_json
 from fusekit.errors import RecipeError
 from fusekit.mrf import Energy, Solution
+from fusekit.outputs.originals import check_outputs
 from fusekit.recipes.specs import build, updated
 from fusekit.runtime import progress, threads
-from fusekit.runtime.atomic import check_outputs, write_text
+from fusekit.runtime.atomic import write_text
 from fusekit.runtime.deadline import Deadline, limited_to
 from fusekit.solvers import Solver
 

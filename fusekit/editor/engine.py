@@ -18,6 +18,7 @@ from fusekit.frames.region import Region
 from fusekit.io.opening import FilePath, Frames, open_stack
 from fusekit.io.writing import takes_raw
 from fusekit.outputs.job import Outputs, Retouches, run_job, write_fusion
+from fusekit.outputs.originals import check_outputs
 from fusekit.pipeline import budget
 from fusekit.pipeline.editing.cache import FrameCache, overview_scale
 from fusekit.pipeline.editing.canvas import Canvas, Piece
@@ -32,7 +33,6 @@ from fusekit.recipes.recipe import DEFAULT_RECIPE, Recipe, RecipeSpec
 from fusekit.registry.blame import naming_culprits
 from fusekit.runtime import progress
 from fusekit.runtime.allocator import release_freed_memory
-from fusekit.runtime.atomic import check_outputs
 from fusekit.runtime.notices import collecting
 
 # A frame's number or file name, or those of the two ends of a range of frames.

@@ -13,12 +13,19 @@ from fusekit.frames.stack import Stack
 from fusekit.io import writing
 from fusekit.io.opening import undeveloped
 from fusekit.outputs.kinds import BY_NAME, IMAGE, Document, Picture
+from fusekit.outputs.originals import (
+    Existing,
+    Overwrite,
+    check_existing,
+    check_writable,
+    existing_among,
+)
 from fusekit.outputs.result import Options, Result
 from fusekit.outputs.spool import spool_for
 from fusekit.pipeline.fusion import Fusion, fuse
 from fusekit.recipes.recipe import Recipe
 from fusekit.runtime import progress
-from fusekit.runtime.atomic import check_outputs, together, unwritable
+from fusekit.runtime.atomic import together, unwritable
 from fusekit.runtime.notices import notify
 
 
@@ -60,6 +67,14 @@ class Outputs:
             for name in (kind.members(series, self.options) if kind.members else [""])
         ]
 
+    def earlier(self, series: Sequence[Stack]) -> dict[Path, bool]:
+        """What earlier runs left in the folders, and whether the user may have changed each."""
+        planned, named, found = set(self.files(series)), {p.resolve() for p in self.paths}, {}
+        for kind, path in self.kinds:
+            with unwritable(path):
+                found |= kind.earlier(path, planned)
+        return {path: changed for path, changed in found.items() if path.resolve() not in named}
+
     def check_recipe(self, recipe: Recipe) -> None:
         """Refuse what this recipe does not give."""
         needs = {BY_NAME[name].needs for name in self.others}
@@ -91,6 +106,19 @@ def _input_files(series: Sequence[Stack], recipe: Recipe, retouches: Retouches) 
         *recipe.files(),
         *retouches.paths,
     }
+
+
+def existing_files(
+    series: Sequence[Stack], recipe: Recipe, outputs: Outputs, retouches: Retouches | None = None
+) -> list[Existing]:
+    """Every file that this job would replace or remove, and those that it would refuse to.
+
+    To act on the user's answer, give the job the paths that they agreed to as `overwrite`.
+    """
+    earlier = outputs.earlier(series)
+    paths = dict.fromkeys([*outputs.files(series), *earlier])
+    inputs = _input_files(series, recipe, retouches or Retouches())
+    return existing_among(paths, inputs, {path for path in earlier if earlier[path]})
 
 
 @dataclass(frozen=True)
@@ -148,7 +176,7 @@ def run_job(
     series: Sequence[Stack],
     recipe: Recipe,
     outputs: Outputs,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     retouches: Retouches | None = None,
 ) -> Report:
     """Fuse the stack of each time point. Either every output is written, or none."""
@@ -167,28 +195,28 @@ def run_job(
         from_labels=retouches.label_map,
         edits=retouches.edits,
     )
-    return _write(series, fused, outputs, _input_files(series, recipe, retouches), overwrite)
+    return _write(series, fused, outputs, recipe, retouches, overwrite)
 
 
 def write_fusion(
     fusion: Fusion,
     opened: Stack,
     outputs: Outputs,
-    overwrite: bool = False,
+    overwrite: Overwrite = False,
     retouches: Retouches | None = None,
 ) -> Report:
     """Write the outputs of a finished fusion. `opened` is its stack before any step ran."""
     outputs.check_recipe(fusion.recipe)
-    inputs = _input_files([opened], fusion.recipe, retouches or Retouches())
-    return _write([opened], lambda _: fusion, outputs, inputs, overwrite)
+    return _write([opened], lambda _: fusion, outputs, fusion.recipe, retouches, overwrite)
 
 
 def _write(
     series: Sequence[Stack],
     fused: Callable[[Stack], Fusion],
     outputs: Outputs,
-    inputs: set[Path],
-    overwrite: bool,
+    recipe: Recipe,
+    retouches: Retouches | None,
+    overwrite: Overwrite,
 ) -> Report:
     times, reports = len(series), []
     pictures = [(kind, path) for kind, path in outputs.kinds if isinstance(kind, Picture)]
@@ -197,7 +225,8 @@ def _write(
         for kind, path in outputs.kinds:
             if kind.members:
                 leaving.enter_context(_folder(path))
-        check_outputs(outputs.files(series), inputs, overwrite)
+        check_existing(existing_files(series, recipe, outputs, retouches), overwrite)
+        check_writable(outputs.files(series))
         spools = {path: leaving.enter_context(spool_for(path, times)) for _, path in pictures}
         options = outputs.options
         for stack in progress.track(series, "Time points", times) if times > 1 else series:
@@ -209,14 +238,26 @@ def _write(
             reports.append(Report.of(result.fused))
             options = result.settled_options
         assert result
-        with progress.step("Writing"), together():
+        with progress.step("Writing"), together() as waiting:
             for picture, path in pictures:
                 writing.write_series(path, spools.pop(path), picture.metadata(result, path))
             for kind, path in outputs.kinds:
                 if isinstance(kind, Document):
                     kind.write(result, path)
             # A file may have appeared in the meantime.
-            check_outputs(outputs.files(series), inputs, overwrite)
+            existing = existing_files(series, recipe, outputs, retouches)
+            check_existing(existing, overwrite)
+            written = {path for _, path in waiting}
+            # By identity, since on some file systems a name in another case is the same file.
+            replaced = [path for path in written if path.exists()]
+            stale = [
+                file.path
+                for file in existing
+                if file.path not in written and not any(map(file.path.samefile, replaced))
+            ]
+        for path in stale:
+            with unwritable(path):
+                path.unlink()
     return reduce(Report.followed_by, reports)
 
 

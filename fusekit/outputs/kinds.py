@@ -4,7 +4,7 @@ The command line imports this module, so each kind imports its own code only whe
 """
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextvars import Context
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -40,6 +40,8 @@ class Kind:
     needs: Literal["labels", "energy"] | None = None
     # If it is a folder: the names of the files that may be written there.
     members: Callable[[Sequence[Stack], Options], list[str]] | None = None
+    # Given the folder and those files: what earlier runs left there, and whether each is changed.
+    earlier: Callable[[Path, Collection[Path]], dict[Path, bool]] = lambda folder, planned: {}
 
     def ending(self, series: Sequence[Stack]) -> str:
         """What follows the stack's name where the user does not name the file."""
@@ -235,6 +237,7 @@ KINDS: tuple[Picture | Document, ...] = (
         "",
         aligned.write_frames,
         members=aligned.file_names,
+        earlier=aligned.earlier_frames,
     ),
     Document(
         "stages",

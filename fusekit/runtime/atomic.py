@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -14,22 +14,6 @@ from fusekit.errors import OutputError
 
 # Within `together`: the finished drafts, each with the name that it waits for.
 _waiting: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("waiting", default=None)
-
-
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], overwrite: bool) -> None:
-    """Refuse, before any long work, outputs that cannot be written or would destroy something."""
-    sources = [path for path in inputs if path.exists()]
-    seen: set[Path] = set()
-    for path in outputs:
-        with unwritable(path):
-            if path.resolve() in seen:
-                raise OutputError(f"{path}: two outputs have this one name.")
-            seen.add(path.resolve())
-            if path.exists():
-                _check_replaceable(path, sources, overwrite)
-            if not path.parent.is_dir():
-                raise OutputError(f"{path}: the folder {path.parent} does not exist.")
-            scratch_file(path).close()
 
 
 def scratch_file(beside: Path) -> IO[bytes]:
@@ -49,15 +33,6 @@ def scratch_file(beside: Path) -> IO[bytes]:
 
 def _draft_name(path: Path) -> Path:
     return path.resolve().with_name(f".fusekit-{secrets.token_hex(6)}{path.suffix}")
-
-
-def _check_replaceable(path: Path, sources: list[Path], overwrite: bool) -> None:
-    if any(path.samefile(source) for source in sources):
-        raise OutputError(f"{path}: this output is also an input, and inputs are never replaced.")
-    if not path.is_file():
-        raise OutputError(f"{path}: this is a folder or a device; name a file.")
-    if not overwrite:
-        raise OutputError(f"{path}: the file exists. Pass --overwrite to replace it.")
 
 
 @contextmanager

@@ -90,12 +90,24 @@ def test_private_exif_needs_its_option(rerun):
         assert Image.open("out/a.png").getexif().get_ifd(0x8825).get(1) == place
 
 
-def test_a_retouched_result_is_replaced_only_on_request(cli, rerun):
+def test_a_retouched_result_is_replaced_only_once_it_is_moved_away(cli, rerun):
     Path("out/a.png").write_text("retouched")
     assert "a.png was edited, and is kept" in cli(*BATCH).stderr
     assert rerun("--solver", "argmin")["a"] == "failed"
+    assert rerun("--solver", "argmin", "--overwrite") == {"a": "failed"}
+    assert rerun("--overwrite") == {"c": "fused", "day/b [é]": "fused"}
     assert Path("out/a.png").read_text() == "retouched"
-    assert rerun("--solver", "argmin", "--overwrite") == {"a": "fused"}
+    Path("out/a.png").rename("retouched.png")
+    assert rerun() == {"a": "fused"}
+
+
+def test_a_retouched_output_is_known_after_a_run_without_it(rerun):
+    rerun("--labels")
+    rerun()
+    with Path("out/a-labels.png").open("ab") as file:
+        file.write(b"retouched")
+    statuses = rerun("--labels", "--overwrite")
+    assert statuses == {"a": "failed", "c": "fused", "day/b [é]": "fused"}
 
 
 def test_a_kill_between_the_record_and_its_image(rerun):
