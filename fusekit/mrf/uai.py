@@ -1,12 +1,17 @@
 """Models in the UAI format. A factor's cost is −ln of its entry, so an entry of 0 costs +∞."""
 
+import gzip
+import io
+import lzma
 import math
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
@@ -33,11 +38,21 @@ ORDINARY_COST = 700.0
 # Words handled at once.
 BATCH = 2**16
 
+# For each of `OPENERS`. With no name or time in it, one model always gives the same bytes.
+_PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": lambda stored: gzip.GzipFile("", "wb", fileobj=stored, mtime=0),
+    ".xz": lambda stored: lzma.LZMAFile(stored, "wb"),  # noqa: SIM115
+}
+
 Scopes = dict[tuple[int, ...], list[int]]
 
 
 def is_model_file(path: Path) -> bool:
     return unpacked(path).suffix.lower() in (".uai", ".lg") and not path.is_dir()
+
+
+def _holds_logarithms(path: Path) -> bool:
+    return unpacked(path).suffix.lower() == ".lg"
 
 
 def evidence_beside(path: Path) -> Path | None:
@@ -57,7 +72,7 @@ def read_uai(
     """
     path = Path(path)
     with words_of(path) as words:
-        energy = _parse(words, _negated if unpacked(path).suffix.lower() == ".lg" else _cost)
+        energy = _parse(words, _negated if _holds_logarithms(path) else _cost)
     source = evidence_beside(path) if evidence is True else evidence
     if source is None or source is False:
         return energy
@@ -175,7 +190,11 @@ ENTRIES: dict[Callable[[str], float], str] = {
 
 
 def write_uai(energy: Energy, path: str | os.PathLike[str]) -> None:
-    """Write a MARKOV file that gives every labelling, in row-major order, the same energy."""
+    """Write a MARKOV file that gives every labelling, in row-major order, the same energy.
+
+    Its name tells whether it holds logarithms and how it is packed, as for `read_uai`.
+    """
+    path = Path(path)
     counts = energy.label_counts.ravel()
     try:
         terms = [term for term in as_cliques(energy) if len(term.members)]
@@ -192,20 +211,28 @@ def write_uai(energy: Energy, path: str | os.PathLike[str]) -> None:
         if count > limit:
             raise OutputError(f"{path}: a UAI model has at most {limit:,} {what}, not {count:,}.")
 
-    largest = 0.0
-    with replacing(Path(path)) as draft, draft.open("w", encoding="ascii") as file:
+    largest, entry = 0.0, _logarithm if _holds_logarithms(path) else _entry
+    with replacing(path) as draft, _packing(draft, path.suffix) as file:
         print("MARKOV", len(counts), " ".join(map(str, counts)), n_factors, sep="\n", file=file)
         file.writelines(f"1 {p}\n" for p in range(len(counts)))
         for term in terms:
             np.savetxt(file, np.insert(term.members, 0, term.size, axis=1), "%d")
         for costs in _tables(energy, terms):
-            file.write(f"\n{len(costs)}\n{' '.join(map(_entry, costs))}\n")
+            file.write(f"\n{len(costs)}\n{' '.join(map(entry, costs))}\n")
             largest = max([largest, *(abs(cost) for cost in costs if cost < math.inf)])
-    if largest > ORDINARY_COST:
+    if largest > ORDINARY_COST and not _holds_logarithms(path):
         log.warning(
             f"{path} has costs up to {largest:.4g}, whose entries lie beyond float64's range. "
             "fusekit reads them back, but other programs may take them for 0 or infinity."
         )
+
+
+@contextmanager
+def _packing(draft: Path, suffix: str) -> Iterator[TextIO]:
+    with draft.open("wb") as stored:
+        packer = _PACKERS.get(suffix.lower())
+        with io.TextIOWrapper(packer(stored) if packer else stored, "ascii", newline="") as file:
+            yield file
 
 
 def _tables(energy: Energy, terms: list[Cliques]) -> Iterator[list[float]]:
@@ -217,6 +244,10 @@ def _tables(energy: Energy, terms: list[Cliques]) -> Iterator[list[float]]:
         for clique, weight in enumerate(term.weights.tolist()):
             costs = tables[clique % len(tables)].tolist()
             yield [weight * cost if weight else 0.0 for cost in costs]
+
+
+def _logarithm(cost: float) -> str:
+    return repr(-cost)
 
 
 def _entry(cost: float) -> str:

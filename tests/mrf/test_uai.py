@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from fusekit.errors import InputError, OutputError
 from fusekit.mrf import Energy, uai
 from fusekit.mrf.uai import read_uai, write_uai
+from fusekit.mrf.words import OPENERS
+from fusekit.outputs.originals import is_original
 from fusekit.solvers.brute_force import all_energies
 from tests.solvers.families import FAMILIES, models
 
@@ -129,3 +132,15 @@ def test_a_term_without_tables_is_refused_and_leaves_no_file(family, term, tmp_p
     with pytest.raises(OutputError, match=f"{term} has no cost tables"):
         write_uai(models(family, 1)[0], tmp_path / "model.uai")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["m.LG", *(f"m.uai{each}" for each in OPENERS), "m.lg.GZ"])
+def test_a_model_is_written_as_its_name_says(cli, name):
+    Path("plain.uai").write_text(MODEL)
+    energy, written = read_uai("plain.uai"), []
+    for _ in range(2):
+        write_uai(energy, name)
+        written.append(Path(name).read_bytes())
+    assert written[0] == written[1]
+    assert all_energies(read_uai(name)) == pytest.approx(all_energies(energy))
+    assert not is_original(Path(name))
