@@ -14,11 +14,11 @@ from fusekit.cli.terminal import print_json
 from fusekit.errors import FusekitError, InputError, OutputError, suggest
 from fusekit.io.writing import suffixes, takes_raw
 from fusekit.outputs.result import Options
-from fusekit.recipes.recipe import DEFAULT_RECIPE
 from fusekit.runtime.progress import log, step
 from fusekit.runtime.text import legible
 
 
+@options.with_stacking
 @with_output_flags
 def batch(
     root: Annotated[
@@ -35,18 +35,8 @@ def batch(
         int | None, typer.Option(metavar="N", help="Split folders into stacks of N frames.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the grouping.")] = False,
-    recipe: options.RecipeOption = DEFAULT_RECIPE,
-    solver: options.SolverOption = None,
-    settings: options.SetOption = None,
-    noise: options.NoiseOption = None,
-    no_align: options.NoAlignFlag = False,
-    order: options.OrderOption = None,
-    reverse: options.ReverseFlag = False,
-    crop: options.CropFlag = False,
-    perspective: options.PerspectiveFlag = False,
-    max_memory: options.MemoryOption = None,
-    channel: options.ChannelOption = None,
-    time_as_focus: options.TimeAsFocusFlag = False,
+    *,
+    stacking: options.Stacking,
     kind: Annotated[
         str | None,
         typer.Option("--format", metavar="jpg|png|tif|bmp|dng", help="Default: a lossless one."),
@@ -70,23 +60,14 @@ def batch(
 
     if workers and scheduler:
         raise InputError("Give either --workers or --scheduler.")
-    method = options.resolve_recipe(
-        recipe,
-        solver,
-        settings,
-        noise,
-        no_align,
-        order=order,
-        reverse=reverse,
-        crop=crop,
-        perspective=perspective,
-        max_memory=max_memory,
-    )
+    method = stacking.resolved_recipe()
     kinds, how = (
         tuple(asked_for(others)),
         Options(private_exif=private_exif, bits=bits, **shaping(others)),
     )
-    chosen = Settings(method, _suffix(kind), kinds, channel, overwrite, how, time_as_focus)
+    chosen = Settings(
+        method, _suffix(kind), kinds, stacking.channel, overwrite, how, stacking.time_as_focus
+    )
     with step("Finding stacks"):
         raw = takes_raw(chosen.suffix or "")
         groups = find_groups(root, output, Split(gap, frames), kinds, raw=raw)

@@ -12,11 +12,11 @@ import typer
 
 from fusekit.cli import options
 from fusekit.errors import InputError
-from fusekit.recipes.recipe import DEFAULT_RECIPE
 from fusekit.runtime.atomic import unwritable
 from fusekit.runtime.progress import log
 
 
+@options.with_stacking
 def edit(
     path: Annotated[
         Path | None,
@@ -39,18 +39,8 @@ def edit(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
-    recipe: options.RecipeOption = DEFAULT_RECIPE,
-    solver: options.SolverOption = None,
-    settings: options.SetOption = None,
-    noise: options.NoiseOption = None,
-    no_align: options.NoAlignFlag = False,
-    order: options.OrderOption = None,
-    reverse: options.ReverseFlag = False,
-    crop: options.CropFlag = False,
-    perspective: options.PerspectiveFlag = False,
-    max_memory: options.MemoryOption = None,
-    channel: options.ChannelOption = None,
-    time_as_focus: options.TimeAsFocusFlag = False,
+    *,
+    stacking: options.Stacking,
     time_point: Annotated[
         int | None, typer.Option("--time", metavar="N", help="Open this time point, from 0.")
     ] = None,
@@ -61,18 +51,7 @@ def edit(
 
     if sample == (path is not None):
         raise InputError("Give either a folder of frames or --sample.")
-    method = options.resolve_recipe(
-        recipe,
-        solver,
-        settings,
-        noise,
-        no_align,
-        order=order,
-        reverse=reverse,
-        crop=crop,
-        perspective=perspective,
-        max_memory=max_memory,
-    )
+    method = stacking.resolved_recipe()
     if method.method:
         raise method.lacks("energy to retouch")
     # The address is the first line, also where both streams go to one place.
@@ -80,7 +59,9 @@ def edit(
         stacks = find_stacks(path, output)
         if edits and len(stacks) > 1:
             raise InputError(f"--edits is for one stack, but {path} holds {len(stacks)}.")
-        shelf = Shelf(path, stacks, output, edits, channel, time_point, time_as_focus)
+        shelf = Shelf(
+            path, stacks, output, edits, stacking.channel, time_point, stacking.time_as_focus
+        )
         server = Server(shelf, method, port)
         with unwritable(output):
             output.mkdir(parents=True, exist_ok=True)

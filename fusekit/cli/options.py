@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
-from collections.abc import Iterable
-from typing import Annotated
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -24,10 +27,6 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.
 OverwriteFlag = Annotated[
     bool, typer.Option("--overwrite", help="Replace earlier results, but never an original.")
 ]
-RecipeOption = Annotated[
-    str,
-    typer.Option("--recipe", metavar="NAME|FILE", help="The method; see `fusekit list recipes`."),
-]
 SolverOption = Annotated[
     str | None, typer.Option("--solver", metavar="NAME", help="See `fusekit list solvers`.")
 ]
@@ -38,29 +37,6 @@ SetOption = Annotated[
         metavar="SLOT.PARAM=VALUE",
         help="Change a parameter, or with SLOT=NAME a component.",
     ),
-]
-OrderOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="HOW",
-        help="auto (by name, checked by content), name, given, time, distance or reversed.",
-    ),
-]
-ReverseFlag = Annotated[bool, typer.Option("--reverse", help="Reverse the order of the frames.")]
-CropFlag = Annotated[bool, typer.Option("--crop", help="Keep only what every aligned frame shows.")]
-PerspectiveFlag = Annotated[bool, typer.Option("--perspective", help="Align with no local flow.")]
-MemoryOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="SIZE", help="The memory budget of one stack, such as 1.5GB. Default: 2GB."
-    ),
-]
-ChannelOption = Annotated[
-    str | None,
-    typer.Option(metavar="NAME|N", help="The one channel that decides the labels; N is from 0."),
-]
-TimeAsFocusFlag = Annotated[
-    bool, typer.Option("--time-as-focus", help="Fuse the time points of a file that has no Z axis.")
 ]
 BitsOption = Annotated[
     int | None,
@@ -82,7 +58,6 @@ PrivateExifFlag = Annotated[
         "--private-exif", help="Also copy the GPS position, serial numbers, places and names."
     ),
 ]
-NoAlignFlag = Annotated[bool, typer.Option("--no-align", help="Take the frames as registered.")]
 
 
 def split_setting(setting: str) -> tuple[str, str]:
@@ -92,56 +67,114 @@ def split_setting(setting: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def resolve_recipe(
-    source: str,
-    solver: str | None = None,
-    settings: Iterable[str] | None = None,
-    noise: str | None = None,
-    no_align: bool = False,
-    *,
-    order: str | None = None,
-    reverse: bool = False,
-    crop: bool = False,
-    perspective: bool = False,
-    max_memory: str | None = None,
-) -> Recipe:
-    """The recipe that the options describe together."""
-    if no_align and (crop or perspective):
-        raise RecipeError("--crop and --perspective are part of alignment; drop --no-align.")
-    recipe = Recipe.load(source)
-    if solver is not None:
-        recipe = recipe.replace(solver=solver)
-    if noise is not None:
-        recipe = recipe.replace(noise=noise)
-    if max_memory is not None:
-        recipe = recipe.replace(max_memory=max_memory)
-    if order == "reversed":
-        order, reverse = None, True
-    # An option goes to the steps that the settings leave, and a setting of its parameter wins.
-    changes = [split_setting(setting) for setting in settings or ()]
-    last = max((at + 1 for at, (key, _) in enumerate(changes) if key == "prepare"), default=0)
-    for key, value in changes[:last]:
-        recipe = recipe.set(key, value)
-    if order:
-        recipe = _adjust(recipe, "--order", "orders", Order(), by=order)
-    if reverse:
-        recipe = _adjust(recipe, "--reverse", "orders", Order(), reverse=True)
-    if perspective:
-        recipe = _adjust(recipe, "--perspective", "aligns", Align(), motion="perspective")
-    if crop:
-        recipe = _adjust(recipe, "--crop", "aligns", Align())
-        if not any(step.crops for step in recipe.prepare):
-            recipe = recipe.replace(prepare=[*recipe.prepare, Crop()])
-    for key, value in changes[last:]:
-        recipe = recipe.set(key, value)
-    blank = Recipe()
-    bare = (recipe.unary, recipe.composer) == (blank.unary, blank.composer)
-    if bare and not (recipe.activity or recipe.method):
-        raise RecipeError(
-            f"{source}: the recipe has no `activity`, so nothing measures sharpness. "
-            f'Name one, or begin the file with extends = "{DEFAULT_RECIPE}".'
-        )
-    return recipe.unaligned() if no_align else recipe
+@dataclass(frozen=True)
+class Stacking:
+    """How a stack is read and fused. Each field is an option of `run`, `batch` and `edit`."""
+
+    recipe: Annotated[
+        str,
+        typer.Option(
+            "--recipe", metavar="NAME|FILE", help="The method; see `fusekit list recipes`."
+        ),
+    ] = DEFAULT_RECIPE
+    solver: SolverOption = None
+    settings: SetOption = None
+    noise: NoiseOption = None
+    no_align: Annotated[
+        bool,
+        typer.Option("--no-align", help="Take the frames as registered."),
+    ] = False
+    order: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOW",
+            help="auto (by name, checked by content), name, given, time, distance or reversed.",
+        ),
+    ] = None
+    reverse: Annotated[
+        bool,
+        typer.Option("--reverse", help="Reverse the order of the frames."),
+    ] = False
+    crop: Annotated[
+        bool, typer.Option("--crop", help="Keep only what every aligned frame shows.")
+    ] = False
+    perspective: Annotated[
+        bool, typer.Option("--perspective", help="Align with no local flow.")
+    ] = False
+    max_memory: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE", help="The memory budget of one stack, such as 1.5GB. Default: 2GB."
+        ),
+    ] = None
+    channel: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|N", help="The one channel that decides the labels; N is from 0."
+        ),
+    ] = None
+    time_as_focus: Annotated[
+        bool,
+        typer.Option("--time-as-focus", help="Fuse the time points of a file that has no Z axis."),
+    ] = False
+
+    def resolved_recipe(self) -> Recipe:
+        """The recipe that the options describe together."""
+        if self.no_align and (self.crop or self.perspective):
+            raise RecipeError("--crop and --perspective are part of alignment; drop --no-align.")
+        recipe = Recipe.load(self.recipe)
+        if self.solver is not None:
+            recipe = recipe.replace(solver=self.solver)
+        if self.noise is not None:
+            recipe = recipe.replace(noise=self.noise)
+        if self.max_memory is not None:
+            recipe = recipe.replace(max_memory=self.max_memory)
+        order, reverse = self.order, self.reverse
+        if order == "reversed":
+            order, reverse = None, True
+        # An option goes to the steps that the settings leave, and a setting of its parameter wins.
+        changes = [split_setting(setting) for setting in self.settings or ()]
+        last = max((at + 1 for at, (key, _) in enumerate(changes) if key == "prepare"), default=0)
+        for key, value in changes[:last]:
+            recipe = recipe.set(key, value)
+        if order:
+            recipe = _adjust(recipe, "--order", "orders", Order(), by=order)
+        if reverse:
+            recipe = _adjust(recipe, "--reverse", "orders", Order(), reverse=True)
+        if self.perspective:
+            recipe = _adjust(recipe, "--perspective", "aligns", Align(), motion="perspective")
+        if self.crop:
+            recipe = _adjust(recipe, "--crop", "aligns", Align())
+            if not any(step.crops for step in recipe.prepare):
+                recipe = recipe.replace(prepare=[*recipe.prepare, Crop()])
+        for key, value in changes[last:]:
+            recipe = recipe.set(key, value)
+        blank = Recipe()
+        bare = (recipe.unary, recipe.composer) == (blank.unary, blank.composer)
+        if bare and not (recipe.activity or recipe.method):
+            raise RecipeError(
+                f"{self.recipe}: the recipe has no `activity`, so nothing measures sharpness. "
+                f'Name one, or begin the file with extends = "{DEFAULT_RECIPE}".'
+            )
+        return recipe.unaligned() if self.no_align else recipe
+
+
+def with_stacking(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the fields of `Stacking` in the place of the command's parameter `stacking`."""
+    signature, shared = inspect.signature(command), inspect.signature(Stacking).parameters
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        stacking = Stacking(**{name: given.pop(name) for name in shared})
+        command(stacking=stacking, **given)
+
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for own in signature.parameters.values()
+        for each in (shared.values() if own.name == "stacking" else [own])
+    ]
+    vars(gathering)["__signature__"] = signature.replace(parameters=parameters)
+    return gathering
 
 
 def _adjust(recipe: Recipe, option: str, trait: str, default: Step, **parameters: object) -> Recipe:

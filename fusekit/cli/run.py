@@ -16,7 +16,6 @@ from fusekit.io.opening import open_series
 from fusekit.io.writing import takes_raw
 from fusekit.outputs.result import Options
 from fusekit.recipes.kernel_lists import kernel_list
-from fusekit.recipes.recipe import DEFAULT_RECIPE
 from fusekit.runtime.jit.ahead import compiling_ahead
 from fusekit.runtime.notices import collecting
 from fusekit.runtime.progress import log
@@ -34,6 +33,7 @@ def _pin(text: str) -> tuple[str, Path]:
     return frame, Path(os.path.expanduser(mask))  # noqa: PTH111 - Path's own can raise
 
 
+@options.with_stacking
 @with_output_paths
 def run(
     inputs: Annotated[
@@ -44,18 +44,8 @@ def run(
         Path | None,
         _file("--output", "-o", help="JPEG, PNG, TIFF, BMP or DNG. Default: fused.png or .tif."),
     ] = None,
-    recipe: options.RecipeOption = DEFAULT_RECIPE,
-    solver: options.SolverOption = None,
-    settings: options.SetOption = None,
-    noise: options.NoiseOption = None,
-    no_align: options.NoAlignFlag = False,
-    order: options.OrderOption = None,
-    reverse: options.ReverseFlag = False,
-    crop: options.CropFlag = False,
-    perspective: options.PerspectiveFlag = False,
-    max_memory: options.MemoryOption = None,
-    channel: options.ChannelOption = None,
-    time_as_focus: options.TimeAsFocusFlag = False,
+    *,
+    stacking: options.Stacking,
     time_point: Annotated[
         int | None, typer.Option("--time", metavar="N", help="Fuse only this time point, from 0.")
     ] = None,
@@ -78,22 +68,13 @@ def run(
     began = time.perf_counter()
     if sample == bool(inputs):
         raise InputError("Give either the frames to fuse or --sample.")
-    method = options.resolve_recipe(
-        recipe,
-        solver,
-        settings,
-        noise,
-        no_align,
-        order=order,
-        reverse=reverse,
-        crop=crop,
-        perspective=perspective,
-        max_memory=max_memory,
-    )
+    method = stacking.resolved_recipe()
     retouches = Retouches(tuple(map(_pin, pin or ())), from_labels, edits)
     with collecting() as notices, compiling_ahead(kernel_list(method)):
         given, raw = inputs or sample_paths(), takes_raw(output.suffix if output else "")
-        series = open_series(given, channel, time_point, time_as_focus=time_as_focus, raw=raw)
+        series = open_series(
+            given, stacking.channel, time_point, time_as_focus=stacking.time_as_focus, raw=raw
+        )
         how = Options(private_exif=private_exif, bits=bits, **shaping(others))
         outputs = Outputs(output or default_output(series, bits), asked_for(others), how)
         report = run_job(series, method, outputs, overwrite, retouches)

@@ -69,7 +69,8 @@ class Outputs:
 
     def earlier(self, series: Sequence[Stack]) -> dict[Path, bool]:
         """What earlier runs left in the folders, and whether the user may have changed each."""
-        planned, named, found = set(self.files(series)), {p.resolve() for p in self.paths}, {}
+        planned, named = set(self.files(series)), {path.resolve() for path in self.paths}
+        found: dict[Path, bool] = {}
         for kind, path in self.kinds:
             with unwritable(path):
                 found |= kind.earlier(path, planned)

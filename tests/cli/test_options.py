@@ -1,10 +1,16 @@
 """Options reach steps by their traits, so they serve a plugin's steps too."""
 
+import inspect
+from dataclasses import fields
+
 import numpy as np
 import pytest
 
 import fusekit
-from fusekit.cli.options import resolve_recipe
+from fusekit.cli.batch import batch
+from fusekit.cli.edit import edit
+from fusekit.cli.options import Stacking
+from fusekit.cli.run import run
 from fusekit.errors import RecipeError
 from fusekit.registry import discovery
 
@@ -30,7 +36,7 @@ def recipe(tmp_path, monkeypatch):
 @pytest.mark.parametrize("by_setting", [False, True])
 def test_crop_follows_any_aligner_and_adds_no_other(recipe, striped, by_setting):
     source, settings = ("mfcrf", ["prepare=nudge"]) if by_setting else (recipe, [])
-    cropping = resolve_recipe(source, settings=settings, crop=True)
+    cropping = Stacking(source, settings=settings, crop=True).resolved_recipe()
     assert [step.name for step in cropping.prepare] == ["nudge", "crop"]
     frames = striped(3)[0]
     stack = fusekit.fuse(frames, cropping).stack
@@ -40,9 +46,14 @@ def test_crop_follows_any_aligner_and_adds_no_other(recipe, striped, by_setting)
 
 def test_an_option_that_the_aligner_lacks_is_refused(recipe):
     with pytest.raises(RecipeError, match=r"--perspective.*'nudge'"):
-        resolve_recipe(recipe, perspective=True)
+        Stacking(recipe, perspective=True).resolved_recipe()
 
 
 def test_a_setting_overrides_an_option():
-    recipe = resolve_recipe("stack", settings=["prepare.by=name"], order="given")
+    recipe = Stacking("stack", settings=["prepare.by=name"], order="given").resolved_recipe()
     assert recipe.prepare[0].by == "name"
+
+
+@pytest.mark.parametrize("command", [run, batch, edit])
+def test_each_command_has_every_shared_option(command):
+    assert {field.name for field in fields(Stacking)} < set(inspect.signature(command).parameters)
