@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import tomli_w
 
@@ -28,30 +27,19 @@ def was_made_from(
 
     The key also covers the recipe, which the result holds, and a few options, which are guessed.
     """
+    from fusekit.io.stored_recipe import stored_recipe
+
     image, *labels = (output / name for name in record.outputs)
     texts = {recipe.to_toml()}
     for path in (image, *labels):
         # It may be gone, have no place for a recipe (BMP), or have been saved by another program.
         with suppress(Exception):
-            texts.add(_as_keyed(_stored_recipe(path), recipe))
+            texts.add(_as_keyed(stored_recipe(path), recipe))
     methods = itertools.product(texts, (None, image.suffix), [bool(labels)], {None, channel})
     return any(
         key_of(_VERSION, method, private_exif, files) == record.key
         for method, private_exif in itertools.product(methods, (False, True))
     )
-
-
-def _stored_recipe(path: Path) -> str:
-    import PIL.Image
-    import tifffile
-
-    if path.suffix not in (".tif", ".tiff"):
-        with PIL.Image.open(path) as picture:
-            return str(picture.info.get("Description") or picture.info["comment"].decode())
-    with tifffile.TiffFile(path) as file:
-        if file.ome_metadata:
-            return ElementTree.fromstring(file.ome_metadata).findtext(".//{*}Description", "")
-        return str((file.imagej_metadata or {}).get("Info") or file.pages.first.description)
 
 
 def _as_keyed(stored: str, recipe: Recipe) -> str:

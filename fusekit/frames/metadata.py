@@ -41,6 +41,8 @@ class Sensor:
     neutral: tuple[float, ...]
     # If the camera's file was a DNG: the tags of its colour profile.
     profile: tuple[tuple[Any, ...], ...] = field(default=(), repr=False)
+    # The gains that the camera has already applied to red, green and blue.
+    applied: tuple[float, ...] = (1.0, 1.0, 1.0)
 
 
 class Text(NamedTuple):

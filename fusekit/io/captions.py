@@ -5,10 +5,11 @@ Only the listed fields are read. The rest, such as an editor's history and setti
 
 import re
 import struct
-from collections.abc import Iterator
-from contextlib import suppress
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from html import escape
-from pathlib import Path
+from itertools import dropwhile, product
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
@@ -23,6 +24,9 @@ _NAMESPACES = {
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "Iptc4xmpExt": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
+    "fusekit": "urn:fusekit:xmp:1.0/",
 }
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _ANY_LANGUAGE = "x-default"
@@ -36,7 +40,7 @@ class _Field(NamedTuple):
     length: int = 0
 
 
-PUBLIC = {
+_PUBLIC = {
     "dc:title": _Field("Alt", 5, 64),
     "dc:subject": _Field("Bag", 25, 64),
     "dc:creator": _Field("Seq", 80, 32),
@@ -59,7 +63,17 @@ _PERSONAL = {
     "photoshop:Country": _Field(None, 101, 64),
     "Iptc4xmpExt:PersonInImage": _Field("Bag"),
 }
-_FIELDS = PUBLIC | _PERSONAL
+_FIELDS = _PUBLIC | _PERSONAL
+# So do these, which lie within face regions and descriptions of places. They are never copied.
+_NESTED = (
+    *("mwg-rs:Name", "MPReg:PersonDisplayName", "Iptc4xmpExt:PersonName"),
+    *("Iptc4xmpExt:LocationName", "Iptc4xmpExt:Sublocation", "Iptc4xmpExt:City"),
+    *("Iptc4xmpExt:ProvinceState", "Iptc4xmpExt:CountryName"),
+)
+# Under this key, captions keep the people and places that none of their personal fields names.
+_ALSO_NAMED = "also named"
+_KEYWORDS, _KEYWORD_PATHS = "dc:subject", "lr:hierarchicalSubject"
+_RATING, _RECIPE = "xmp:Rating", "fusekit:Recipe"
 
 # The number of Photoshop's image resource that holds IIM.
 IPTC_RESOURCE = 0x0404
@@ -73,34 +87,77 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def read_captions(xmp: bytes | None, iptc: bytes | None = None) -> Captions:
     """Where both have a field, XMP's counts: IPTC cuts long text short."""
-    return dict(_from_iptc(iptc or b"")) | dict(_from_xmp((xmp or b"").rstrip(b"\0")))
+    return overlaid(dict(_from_iptc(iptc or b"")), dict(_from_xmp(xmp or b"")))
 
 
-def sidecar_captions(path: Path, raw: bool) -> Captions:
-    """darktable's `a.CR2.xmp` and, for RAW, Lightroom's `a.xmp`. The newer one counts."""
-    stems = [path.name, path.stem] if raw else [path.name]
-    names = (path.with_name(stem + suffix) for stem in stems for suffix in (".xmp", ".XMP"))
-    found: dict[str, tuple[Text, ...]] = {}
-    with suppress(OSError):
-        for sidecar in sorted(filter(Path.is_file, names), key=lambda each: each.stat().st_mtime):
-            found |= _from_xmp(sidecar.read_bytes())
-    return found
+def recipe_in(xmp: bytes) -> str:
+    found = (_texts(each, _qualified(_RECIPE)) for each in _descriptions(xmp))
+    return next((texts[0].text for texts in found if texts), "")
+
+
+def overlaid(under: Captions, over: Captions) -> Captions:
+    """The fields of both. A person or place that is overruled is still known to be private."""
+    merged = {**under, **over}
+    if hidden := {*_personal(under), *_personal(over)} - {*_personal(merged, _PERSONAL)}:
+        merged[_ALSO_NAMED] = tuple(sorted(hidden))
+    return merged
+
+
+def pooled(frames: Iterable[Captions]) -> Captions:
+    """Each field from the first frame that has it. A frame's rejection is about that frame only."""
+    kept = [
+        {name: texts for name, texts in each.items() if name != _RATING or texts[0].text[0] != "-"}
+        for each in frames
+    ]
+    return reduce(overlaid, reversed(kept))
+
+
+def public(captions: Captions) -> Captions:
+    """Without people and places, which catalogues also repeat as keywords."""
+    private = {_folded(each.text) for each in _personal(captions)}
+    for path in captions.get(_KEYWORD_PATHS, ()):
+        # What is filed under a private keyword narrows it down, as a street does a town.
+        levels = list(map(_folded, path.text.split("|")))
+        private.update(dropwhile(lambda level: level not in private, levels))
+    kept = {name: texts for name, texts in captions.items() if name in _PUBLIC}
+    for name in kept.keys() & {_KEYWORDS, _KEYWORD_PATHS}:
+        kept[name] = tuple(
+            each for each in kept[name] if private.isdisjoint(map(_folded, each.text.split("|")))
+        )
+    return {name: texts for name, texts in kept.items() if texts}
+
+
+def _personal(captions: Captions, names: Iterable[str] = (*_PERSONAL, _ALSO_NAMED)) -> list[Text]:
+    return [text for name in names for text in captions.get(name, ())]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _descriptions(packet: bytes) -> list[ElementTree.Element]:
+    """Only the outermost ones are about this picture. Inner ones are about its sources."""
+    try:
+        # A closing zero belongs to the last character of UTF-16.
+        root = ElementTree.fromstring(packet if b"\0<" in packet else packet.rstrip(b"\0"))
+    except (ElementTree.ParseError, ValueError, LookupError):
+        # A broken note must not cost the picture.
+        return []
+    return [description for graph in root.iter(_qualified("rdf:RDF")) for description in graph]
 
 
 def _from_xmp(packet: bytes) -> Iterator[tuple[str, tuple[Text, ...]]]:
-    try:
-        root = ElementTree.fromstring(packet)
-    except (ElementTree.ParseError, ValueError, LookupError):
-        # A broken note must not cost the picture.
-        return
-    # Only the outermost descriptions are about this picture. Inner ones are about its sources.
-    for graph in root.iter(_qualified("rdf:RDF")):
-        for description in graph:
-            for name in _FIELDS:
-                texts = _texts(description, _qualified(name))
-                # Cameras give every shot the rating 0, which means none.
-                if texts and (name, texts[0].text) != ("xmp:Rating", "0"):
-                    yield name, texts
+    nested: list[Text] = []
+    for description in _descriptions(packet):
+        for name in _FIELDS:
+            texts = _texts(description, _qualified(name))
+            # Cameras give every shot the rating 0, which means none.
+            if texts and (name, texts[0].text) != (_RATING, "0"):
+                yield name, texts
+        for element, tag in product(description.iter(), map(_qualified, _NESTED)):
+            nested += _texts(element, tag)
+    if nested:
+        yield _ALSO_NAMED, tuple(nested)
 
 
 def _texts(description: ElementTree.Element, tag: str) -> tuple[Text, ...]:
@@ -132,14 +189,15 @@ def _from_iptc(block: bytes) -> Iterator[tuple[str, tuple[Text, ...]]]:
             yield name, found if field.array in ("Bag", "Seq") else found[:1]
 
 
-def xmp_packet(captions: Captions) -> bytes:
+def xmp_packet(captions: Captions, recipe: str = "") -> bytes:
     """Empty if there is nothing to say."""
-    names = [name for name in _FIELDS if name in captions]
-    if not names:
+    values = {name: _value(_FIELDS[name], captions[name]) for name in _FIELDS if name in captions}
+    values |= {_RECIPE: escape(recipe, quote=False)} if recipe else {}
+    if not values:
         return b""
-    prefixes = dict.fromkeys(name.partition(":")[0] for name in names)
+    prefixes = dict.fromkeys(name.partition(":")[0] for name in values)
     spaces = "".join(f' xmlns:{prefix}="{_NAMESPACES[prefix]}"' for prefix in prefixes)
-    fields = "".join(f"<{name}>{_value(_FIELDS[name], captions[name])}</{name}>" for name in names)
+    fields = "".join(f"<{name}>{value}</{name}>" for name, value in values.items())
     return (
         '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>'
         f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_NAMESPACES["rdf"]}">'

@@ -16,7 +16,7 @@ from PIL.TiffImagePlugin import ImageFileDirectory_v1
 
 from fusekit.frames.metadata import Captions, Metadata
 from fusekit.io import exif_tags, profiles
-from fusekit.io.captions import PUBLIC, read_captions
+from fusekit.io.captions import public, read_captions
 
 # What Pillow raises for tags that break the standard. Such tags must not cost a photograph.
 MALFORMED = (SyntaxError, ValueError, TypeError, AttributeError, KeyError, OSError, struct.error)
@@ -30,6 +30,7 @@ SRGB, UNCALIBRATED = 1, 0xFFFF
 _CAPTIONS = (Base.XMLPacket, Base.IPTCNAA)
 # BigTIFF has this version number, and a header of this length in place of 8 bytes.
 _BIG_TIFF, _HEADER_BYTES = 43, 16
+_CLASSIC_HEADERS = {b"II": b"II*\0", b"MM": b"MM\0*"}
 
 
 def read_exif(source: bytes | Path) -> tuple[Metadata, int]:
@@ -46,10 +47,40 @@ def read_exif(source: bytes | Path) -> tuple[Metadata, int]:
             _collect(exif, tags)
         else:
             with source.open("rb") as file:
-                exif.load_from_fp(file)
+                header = _header(file)
+                exif.endian, exif.bigtiff = "<" if header[:2] == b"II" else ">", len(header) > 8
+                directory = ImageFileDirectory_v1(header)
+                exif.load_from_fp(file, directory.next)
                 if any(tag in exif for tag in _CAPTIONS):
-                    captions = read_captions(*_caption_blocks(file))
+                    captions = read_captions(*_caption_blocks(file, directory))
                 _collect(exif, tags)
+    return _interpreted(tags, captions)
+
+
+def read_separate_directories(main: bytes, others: Mapping[IFD, bytes]) -> Metadata:
+    """The same where each directory is the first of an EXIF block of its own, as in a CR3."""
+    tags: dict[int, Any] = {}
+    with warnings.catch_warnings(action="ignore"):
+        with suppress(*MALFORMED):
+            (exif := Exif()).load(main)
+            tags |= {tag: exif[tag] for tag in exif_tags.MAIN if tag in exif}
+        for directory, block in others.items():
+            with suppress(*MALFORMED):
+                (exif := Exif()).load(block)
+                allowed = exif_tags.DIRECTORIES[directory]
+                tags[directory] = {tag: exif[tag] for tag in allowed if tag in exif}
+    return _interpreted(tags, {})[0]
+
+
+def _header(file: BinaryIO) -> bytes:
+    """With TIFF's version number, in whose place an ORF has its own."""
+    header = file.read(_HEADER_BYTES)
+    if _BIG_TIFF in header[2:4]:
+        return header
+    return _CLASSIC_HEADERS[header[:2]] + header[4:8]
+
+
+def _interpreted(tags: dict[int, Any], captions: Captions) -> tuple[Metadata, int]:
     orientation, software = tags.pop(Base.Orientation, 1), tags.pop(Base.Software, "")
     camera = tags.get(IFD.Exif, {})
     index, space = tags.pop(IFD.Interop, None), camera.get(Base.ColorSpace)
@@ -77,11 +108,8 @@ def _collect(exif: Exif, tags: dict[int, Any]) -> None:
     tags[IFD.Interop] = exif.get_ifd(IFD.Interop).get(Interop.InteropIndex)
 
 
-def _caption_blocks(file: BinaryIO) -> list[bytes | None]:
+def _caption_blocks(file: BinaryIO, directory: ImageFileDirectory_v1) -> list[bytes | None]:
     """As they are stored. Programs give them many types, and `Exif` keeps one number of many."""
-    file.seek(0)
-    header = file.read(_HEADER_BYTES)
-    directory = ImageFileDirectory_v1(header if header[2] == _BIG_TIFF else header[:8])
     file.seek(directory.next)
     directory.load(file)
     return [directory.tagdata.get(tag) for tag in _CAPTIONS]
@@ -111,5 +139,5 @@ def without_private_tags(metadata: Metadata) -> Metadata:
     tags = {tag: value for tag, value in metadata.exif.items() if tag in exif_tags.MAIN}
     found = metadata.exif.get(IFD.Exif, {})
     camera = {tag: value for tag, value in found.items() if tag in exif_tags.CAMERA}
-    captions = {name: texts for name, texts in metadata.captions.items() if name in PUBLIC}
+    captions = public(metadata.captions)
     return replace(metadata, exif=tags | ({IFD.Exif: camera} if camera else {}), captions=captions)

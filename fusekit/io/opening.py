@@ -15,7 +15,7 @@ from fusekit.frames.photograph import Photograph
 from fusekit.frames.stack import Stack
 from fusekit.io import arrays, limits, matching
 from fusekit.io.finding import find_files, unused_twins
-from fusekit.io.reading import read_header, read_undeveloped
+from fusekit.io.reading import by_reader, read_header
 from fusekit.io.stored import StoredFrame
 from fusekit.runtime.notices import notify
 
@@ -85,7 +85,8 @@ def undeveloped(stack: Stack) -> Stack:
     for frame in stack.frames:
         if not frame.metadata.raw:
             raise InputError(f"{frame.name} is not camera RAW, which a DNG needs of every frame.")
-    headers = {path: cycle(read_undeveloped(path, stack.paths[0])) for path in stack.paths}
+    stacks = by_reader(stack.paths)
+    headers = {path: cycle(read_header(path, stacks, undeveloped=True)) for path in stack.paths}
     again = stack_of([next(headers[frame.path]) for frame in stack.frames if frame.path])
     return replace(again, format=replace(again.format, luma=stack.format.luma))
 
@@ -135,10 +136,10 @@ def open_frames(
 def _headers(files: list[Path]) -> dict[Path, list[StoredFrame]]:
     """A data set that spans several files belongs to the first of them; the rest get nothing."""
     headers: dict[Path, list[StoredFrame]] = {}
-    firsts: dict[str, Path] = {}
+    stacks = by_reader(files)
     covered: set[Path] = set()
     for file in dict.fromkeys(files):
-        headers[file] = [] if covered and file.resolve() in covered else read_header(file, firsts)
+        headers[file] = [] if covered and file.resolve() in covered else read_header(file, stacks)
         if headers[file] and (microscopy := headers[file][0].metadata.microscopy):
             covered.update(microscopy.files)
     return headers

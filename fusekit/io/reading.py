@@ -1,8 +1,9 @@
 """Opening one image file with the reader for its format."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.format import PixelFormat
 from fusekit.io import limits
-from fusekit.io.captions import sidecar_captions
 from fusekit.io.formats import Reader
+from fusekit.io.sidecars import with_sidecars
 from fusekit.io.stored import StoredFrame, decoding
 from fusekit.registry import discovery
 from fusekit.registry.blame import broken
@@ -44,10 +45,13 @@ def reader_for(path: Path) -> Reader:
     )
 
 
-def read_header(path: Path, firsts: dict[str, Path] | None = None) -> list[StoredFrame]:
+def read_header(
+    path: Path, stacks: Mapping[str, Sequence[Path]] | None = None, undeveloped: bool = False
+) -> list[StoredFrame]:
     """The frames of a file, with no pixels decoded yet.
 
-    `firsts` has the first file of a stack that each reader opened, and gains this one if it is.
+    `stacks` has the files that are opened with it, as `by_reader` gives them. `undeveloped` asks
+    for a RAW file in the camera's own colours.
     """
     with decoding(path, "not a readable image"):
         if not path.is_file():
@@ -55,35 +59,35 @@ def read_header(path: Path, firsts: dict[str, Path] | None = None) -> list[Store
         if not path.stat().st_size:
             raise InputError(f"{path}: the file is empty.")
         reader = reader_for(path)
-        return read_with(
-            reader, path, path if firsts is None else firsts.setdefault(reader.name, path)
-        )
+        return read_with(reader, path, (stacks or {}).get(reader.name), undeveloped)
 
 
-def read_undeveloped(path: Path, first: Path) -> list[StoredFrame]:
-    """The frames of a RAW file in the camera's own colours."""
-    with decoding(path, "not a readable image"):
-        return read_with(reader_for(path), path, first, undeveloped=True)
+def by_reader(files: Sequence[Path]) -> dict[str, list[Path]]:
+    """The files that each reader claims by their names."""
+    stacks: dict[str, list[Path]] = {}
+    for file in files:
+        for reader in readers_named(file):
+            stacks.setdefault(reader.name, []).append(file)
+    return stacks
 
 
 def read_with(
-    reader: Reader, path: Path, first: Path, undeveloped: bool = False
+    reader: Reader, path: Path, stack: Sequence[Path] | None = None, undeveloped: bool = False
 ) -> list[StoredFrame]:
     """What the reader finds in the file: checked, named, and guarded against a change."""
     version = _version(path)
-    frames = list((reader.read_undeveloped if undeveloped else reader.read_like)(path, first))
+    frames = list(reader.read_among(path, stack or [path], undeveloped))
     if not frames:
         raise InputError(f"{path}: the file holds no image.")
-    beside = sidecar_captions(path, reader.raw)
+    captioned = cache(lambda own: with_sidecars(path, dict(own)))
     for number, frame in enumerate(frames):
         if not (isinstance(frame, StoredFrame) and isinstance(frame.format, PixelFormat)):
             raise broken(reader, f"returned {frame!r:.60}, not a StoredFrame with a PixelFormat.")
         native = replace(frame.format, dtype=np.dtype(frame.format.dtype).newbyteorder("="))
         name = f"{path}, frame {number}" if len(frames) > 1 else str(path)
         decode = _Unchanged(frame.decode, path, version)
-        metadata = frame.metadata
-        if beside or reader.raw:
-            metadata = replace(metadata, captions={**metadata.captions, **beside}, raw=reader.raw)
+        captions = captioned(tuple(frame.metadata.captions.items()))
+        metadata = replace(frame.metadata, captions=captions, raw=reader.raw or frame.metadata.raw)
         frames[number] = replace(
             frame, format=native, decode=decode, metadata=metadata, name=name, path=path
         )

@@ -12,6 +12,7 @@ from fusekit.errors import FusekitError, InputError
 from fusekit.frames.format import PixelFormat
 from fusekit.frames.metadata import Metadata
 
+DAMAGED = "the file is truncated or damaged"
 # From this EXIF orientation on, rows and columns change places.
 _TRANSPOSED = 5
 # OpenCV's flip code for each orientation, applied after any transposition.
@@ -53,7 +54,7 @@ class StoredFrame:
 
     def load(self) -> Image:
         """The upright pixels, as (rows, columns, channels) in this machine's byte order."""
-        with decoding(self.name, "the file is truncated or damaged"):
+        with decoding(self.name, DAMAGED):
             image = np.atleast_3d(self.decode())
         image = image.astype(image.dtype.newbyteorder("="), copy=False)
         promised = (*self.format.shape, self.format.channels), self.format.dtype

@@ -115,11 +115,11 @@ class Result:
 
     def inherited_from(self, frame: Frame) -> Metadata:
         """For a photograph: all that the frame has, but for private data."""
+        from fusekit.io.captions import pooled
         from fusekit.io.exif import without_private_tags
 
         # Photographers often give a title or keywords to only one frame of a stack.
-        givers = (*reversed(self.fused.stack.frames), frame)
-        captions = {key: texts for each in givers for key, texts in each.metadata.captions.items()}
+        captions = pooled(each.metadata.captions for each in (frame, *self.fused.stack.frames))
         source = replace(frame.metadata, captions=captions)
         if not self.options.private_exif:
             source = without_private_tags(source)

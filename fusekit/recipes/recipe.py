@@ -15,6 +15,7 @@ from fusekit.activity import Estimator
 from fusekit.composers import Composer
 from fusekit.composers.select import Select
 from fusekit.errors import RecipeError, suggest
+from fusekit.io.stored_recipe import recipe_text
 from fusekit.methods import Method
 from fusekit.prepare import Step
 from fusekit.priors import Prior
@@ -76,7 +77,7 @@ class Recipe:
 
     @classmethod
     def load(cls, source: "RecipeSpec") -> "Recipe":
-        """The recipe of this name or in this TOML file, or one for an end-to-end method."""
+        """The recipe of this name, in this TOML file or result, or for an end-to-end method."""
         return source if isinstance(source, Recipe) else _load(source, Path(), ())
 
     @property
@@ -231,7 +232,7 @@ def _read(path: Path, children: tuple[Path, ...]) -> Recipe:
     try:
         if path.resolve() in children:
             raise RecipeError("the recipe extends itself.")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(recipe_text(path))
         if (version := document.pop("format", FORMAT)) != FORMAT:
             raise RecipeError(f"format {version!r} is unknown; this fusekit reads format {FORMAT}.")
         recipe = Recipe()

@@ -40,7 +40,7 @@ def _scratch(suffix: str) -> Iterator[Path]:
 
 def _read(reader: Reader, path: Path) -> list[Image]:
     with decoding(path.name, "not a readable image"):
-        return [frame.load() for frame in read_with(reader, path, path)]
+        return [frame.load() for frame in read_with(reader, path)]
 
 
 class _FormatChecks(ComponentChecks[F, S]):
@@ -84,7 +84,7 @@ class ReaderChecks(_FormatChecks[Reader, Path | Writer]):
         """A run decodes each frame several times, in any order."""
         for name, sample in self.samples.items():
             with trying(name), self._file(sample) as path:
-                frames = read_with(self.subject, path, path)
+                frames = read_with(self.subject, path)
                 first = [frame.load().copy() for frame in frames]
                 again = [frame.load() for frame in reversed(frames)]
                 require(same(first, again[::-1]), "decoding in reverse gave other pixels")

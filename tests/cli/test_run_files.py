@@ -12,6 +12,7 @@ from PIL.TiffImagePlugin import IFDRational
 
 from fusekit import Recipe, __version__, fuse
 from fusekit.activity.ica import SHIPPED_FILTERS
+from fusekit.io.captions import recipe_in
 
 QUICK = ("--recipe", "mfcrf", "--no-align")
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -58,7 +59,7 @@ def test_metadata_survives(cli, striped, source, target):
     assert (camera.get(40962), camera.get(40963)) == ((None, None) if target == "tif" else (48, 72))
     assert info["icc_profile"] == ICC
     assert tuple(map(float, info["dpi"])) == pytest.approx((150, 300), abs=0.1)
-    recipe = info.get("comment", b"").decode() or info.get("Description") or tags[270]
+    recipe = info.get("comment", b"").decode() or info.get("Description") or recipe_in(tags[700])
     assert recipe.strip() == Path("r.toml").read_text().strip()
     assert f"{datetime.now():%Y:%m:%d}".encode() not in Path(name).read_bytes()
 

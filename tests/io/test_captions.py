@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image, IptcImagePlugin
 
+from fusekit import FusekitError, Recipe
 from fusekit.frames.metadata import Metadata, Text
 from fusekit.io.captions import read_captions
 from fusekit.io.reading import read_header
@@ -98,3 +99,89 @@ def test_a_sidecar_counts_over_the_file(tmp_path, saved):
 
 def test_damaged_iptc_gives_what_it_has():
     assert read_captions(None, b"\x1c\x02\x05\x00\x09Ti\x01t") == {"dc:title": (Text("Tit"),)}
+
+
+def packet(attributes="", **bags):
+    spaces = {
+        "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+        "dc": "http://purl.org/dc/elements/1.1/",
+        "xmp": "http://ns.adobe.com/xap/1.0/",
+        "lr": "http://ns.adobe.com/lightroom/1.0/",
+        "ps": "http://ns.adobe.com/photoshop/1.0/",
+        "ext": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
+        "rs": "http://www.metadataworkinggroup.com/schemas/regions/",
+    }
+    body = "".join(
+        "<{0}><rdf:Bag><rdf:li>{1}</rdf:li></rdf:Bag></{0}>".format(
+            name.replace("_", ":"), "</rdf:li><rdf:li>".join(items)
+        )
+        for name, items in bags.items()
+    )
+    declared = " ".join(f'xmlns:{prefix}="{uri}"' for prefix, uri in spaces.items())
+    description = f"<rdf:Description {attributes}>{body}</rdf:Description>"
+    return f"<rdf:RDF {declared}>{description}</rdf:RDF>".encode()
+
+
+def captions_of_result(cli, striped, packets, *options):
+    Path("in").mkdir(exist_ok=True)
+    for name, frame, xmp in zip("abc", striped(len(packets))[0], packets, strict=False):
+        Image.fromarray(frame).save(f"in/{name}.jpg", xmp=xmp)
+    cli.json("run", "in", "-o", "out.tif", "--overwrite", *QUICK, *options)
+    captions = read_header(Path("out.tif"))[0].metadata.captions
+    return {name: [each.text for each in texts] for name, texts in captions.items()}
+
+
+def test_keywords_that_repeat_people_and_places_are_private(cli, striped):
+    keywords = ["bee", "JO DOE", "Zürich", "Elm Street", "Al Roe", "Bern", "Reed Pond"]
+    paths = ["Animals|bee", "People|Jo Doe", "Places|Zürich|Elm Street"]
+    packets = [
+        packet('ps:City="Bern"', dc_subject=keywords, lr_hierarchicalSubject=paths),
+        packet('ps:City="Zu\u0308rich"', ext_PersonInImage=["Jo Doe"]),
+        packet(
+            rs_RegionList=['<rdf:Description rs:Name="Al Roe"/>'],
+            ext_LocationShown=["<ext:Sublocation>Reed Pond</ext:Sublocation>"],
+        ),
+    ]
+    found = captions_of_result(cli, striped, packets)
+    assert found == {"dc:subject": ["bee"], "lr:hierarchicalSubject": ["Animals|bee"]}
+    assert b"Elm" not in Path("out.tif").read_bytes()
+    assert captions_of_result(cli, striped, packets, "--private-exif")["dc:subject"] == keywords
+
+
+@pytest.mark.parametrize(("other", "wanted"), [(0, None), (3, ["3"])])
+def test_a_rejected_frame_does_not_reject_the_result(cli, striped, other, wanted):
+    packets = [packet(f'xmp:Rating="{rating}"') for rating in (-1, -1, other)]
+    assert captions_of_result(cli, striped, packets).get("xmp:Rating") == wanted
+
+
+@pytest.mark.parametrize("sidecar", ["b.xmp", "b.CR2.xmp", "b.dng"])
+def test_a_jpeg_has_the_captions_of_its_raw_twin(cli, striped, sidecar):
+    Path("in").mkdir()
+    Path("in/b.CR2").write_bytes(b"never read")
+    xmp = packet(dc_subject=["bee"])
+    Path("in", sidecar).write_bytes(xmp)
+    if sidecar.endswith("dng"):
+        Image.fromarray(RGB).save(f"in/{sidecar}", "TIFF", tiffinfo={700: xmp})
+    assert captions_of_result(cli, striped, [b""] * 3) == {"dc:subject": ["bee"]}
+
+
+def test_the_recipe_is_no_caption(cli, striped):
+    packets = [packet(dc_description=["A bee"])] * 2
+    options = "--set", "description=<a & b>", "--save-recipe", "r.toml"
+    assert captions_of_result(cli, striped, packets, *options) == {"dc:description": ["A bee"]}
+    with Image.open("out.tif") as image:
+        assert 270 not in image.getexif()
+    if shutil.which("exiftool"):
+        assert exiftool("-use", "MWG", "-s3", "-MWG:Description", "out.tif") == "A bee\n"
+        assert exiftool("-b", "-Recipe", "out.tif") == Path("r.toml").read_text()
+
+
+def test_the_recipe_is_read_from_results_new_and_old(tmp_path):
+    recipe = Recipe.load("mfcrf").replace(description="<é>").to_toml()
+    Image.fromarray(RGB).save(tmp_path / "old.tif", description=recipe.encode())
+    for name in ("a.tif", "a.ome.tif", "a.png", "a.jpg"):
+        write_image(tmp_path / name, RGB, Metadata(software="fusekit", recipe=recipe))
+    assert {Recipe.load(path).to_toml() for path in tmp_path.iterdir()} == {recipe}
+    Image.fromarray(RGB).save(tmp_path / "photo.tif", description="A bee")
+    with pytest.raises(FusekitError, match="holds no recipe"):
+        Recipe.load(tmp_path / "photo.tif")

@@ -50,6 +50,12 @@ class Reader(FileFormat):
         """For a `raw` format: the same in the sensor's own colours, with `metadata.sensor` set."""
         raise InputError(f"{path}: the reader '{self.name}' gives only developed colours.")
 
+    def read_among(
+        self, path: Path, stack: Sequence[Path], undeveloped: bool = False
+    ) -> Iterable[StoredFrame]:
+        """Either of those two, for a format whose settings depend on all files of the `stack`."""
+        return (self.read_undeveloped if undeveloped else self.read_like)(path, stack[0])
+
     def recognises(self, path: Path) -> bool:
         """Whether the content is of this format."""
         with path.open("rb") as file:

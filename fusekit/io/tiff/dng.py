@@ -13,6 +13,7 @@ from fusekit.imaging.resampling import shrink
 from fusekit.imaging.values import rescale
 from fusekit.io import sensor as colours
 from fusekit.io.exif_encoding import inherited_tags
+from fusekit.io.tiff.camera_names import unique_camera_model
 from fusekit.io.tiff.encoding import append_directories, extra_tags
 
 _CODES = tifffile.TIFF.TAGS
@@ -63,8 +64,7 @@ def write_dng(path: Path, image: Image, metadata: Metadata, sensor: Sensor) -> N
             subfiletype=1,
             subifds=1,
             software=metadata.software or False,
-            description=metadata.recipe.encode() or None,
-            extratags=[*extra_tags(exif, metadata), *tags.values()],
+            extratags=[*extra_tags(exif, metadata, metadata.recipe), *tags.values()],
         )
         # DNG allows deflate only for floats, and developers differ in the lossless JPEG they take.
         file.write(
@@ -84,14 +84,15 @@ def write_dng(path: Path, image: Image, metadata: Metadata, sensor: Sensor) -> N
 
 def _own_tags(metadata: Metadata, sensor: Sensor) -> list[tuple[Any, ...]]:
     make, model = (str(metadata.exif.get(_CODES[name], "")).strip() for name in ("Make", "Model"))
-    camera = model if model.lower().startswith(make.lower()) else f"{make} {model}"
     tags = [
         _tag("Orientation", "H", [1]),
         _tag("DNGVersion", "B", [1, 4, 0, 0]),
         _tag("DNGBackwardVersion", "B", [1, 1, 0, 0]),
-        (_CODES["UniqueCameraModel"], "s", 0, camera.encode() or b"Unknown camera", True),
+        (_CODES["UniqueCameraModel"], "s", 0, unique_camera_model(make, model).encode(), True),
         _tag("AsShotNeutral", "2I", sensor.neutral),
     ]
+    if np.ptp(sensor.applied):
+        tags.append(_tag("AnalogBalance", "2I", sensor.applied))
     if not sensor.profile:
         tags.append(_tag("ColorMatrix1", "2i", sensor.from_xyz))
         tags.append(_tag("CalibrationIlluminant1", "H", [_D65]))

@@ -54,7 +54,7 @@ def write_tiff(path: Path, images: Sequence[Image], metadata: Metadata, ome: boo
     shape = (times, channels, rows, columns) if planar else (times, rows, columns, channels)
     suits_imagej = first.dtype.name in (_IMAGEJ_TYPES if planar else ("uint8",))
     if not (ome or separate or times > 1 or microscopy.pixel_size or microscopy.value_unit):
-        options |= {"metadata": None, "description": metadata.recipe.encode() or None}
+        options |= {"metadata": None, "extratags": extra_tags(tags, metadata, metadata.recipe)}
         pixels: Image | Iterator[Image] = first[..., 0] if planar else first
     else:
         if microscopy.imagej and suits_imagej and not (ome or big or alpha):
@@ -113,15 +113,20 @@ def _ome(
     return {"ome": True, "metadata": fields}
 
 
-def extra_tags(tags: Mapping[int, Any], metadata: Metadata) -> list[tuple[Any, ...]]:
-    """The main directory's EXIF and captions, for tifffile. `append_directories` must follow."""
+def extra_tags(
+    tags: Mapping[int, Any], metadata: Metadata, recipe: str = ""
+) -> list[tuple[Any, ...]]:
+    """The main directory's EXIF and captions, for tifffile. `append_directories` must follow.
+
+    The recipe goes into XMP, since catalogues take a TIFF's description for its caption.
+    """
     found: list[tuple[Any, ...]] = [
         (_POINTERS[IFD(tag)], "I", 1, _FIRST_DIRECTORY, True)
         if tag in _POINTERS
         else (tag, "s", 0, value, True)
         for tag, value in tags.items()
     ]
-    if xmp := xmp_packet(metadata.captions):
+    if xmp := xmp_packet(metadata.captions, recipe):
         found.append((Base.XMLPacket, "B", len(xmp), xmp, True))
     if iptc := iptc_block(metadata.captions):
         found.append((Base.IPTCNAA, "I", len(iptc) // 4, iptc, True))

@@ -1,0 +1,1 @@
+"""Camera RAW: its tags, and its pixels through LibRaw."""
