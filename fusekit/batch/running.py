@@ -16,6 +16,7 @@ from fusekit.batch.task import Outcome, Settings, Task
 from fusekit.errors import OutputError
 from fusekit.runtime import progress
 from fusekit.runtime.atomic import unwritable
+from fusekit.runtime.locks import Busy, locked
 
 
 def run_batch(
@@ -27,7 +28,8 @@ def run_batch(
 ) -> list[Outcome]:
     """Fuse each group into `output`, here or on a Dask cluster. Outcomes are in their order."""
     outcomes: dict[str, Outcome] = {}
-    with _locked(output.absolute()) as state, _scratch(state) as scratch:
+    state = output.absolute() / STATE_FOLDER
+    with _locked(output.absolute()) as alone, _scratch(state, alone) as scratch:
         pending = []
         for group in groups:
             files = tuple(file.absolute() for file in group.files)
@@ -59,26 +61,29 @@ def _announced(outcome: Outcome) -> Outcome:
 
 
 @contextmanager
-def _locked(output: Path) -> Iterator[Path]:
-    """The state folder, for this batch alone. The system frees the lock if the batch is killed."""
-    from filelock import FileLock, Timeout
-
+def _locked(output: Path) -> Iterator[bool]:
+    """Make the state folder. Yields whether it is certain that no other batch is using it."""
     state = output / STATE_FOLDER
     with ExitStack() as leaving:
         with unwritable(output):
             missing = [folder for folder in (state, *state.parents) if not folder.exists()]
             state.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(state / "lock", timeout=0)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise OutputError(
-                    f"{output}: another batch is writing to this folder. Wait for it to end, or "
-                    "choose another folder."
-                ) from None
-        leaving.callback(_remove_if_unused, missing)
-        leaving.callback(lock.release)
-        yield state
+        try:
+            alone = leaving.enter_context(locked(state / "lock", output, patience=0))
+        except Busy:
+            raise OutputError(
+                f"{output}: another batch is writing to this folder. Wait for it to end, or "
+                "choose another folder."
+            ) from None
+        if not alone:
+            progress.log.info(
+                f"{output} cannot be locked, so run only one batch into it at a time."
+            )
+        try:
+            yield alone
+        finally:
+            leaving.close()
+            _remove_if_unused(missing)
 
 
 def _remove_if_unused(created: list[Path]) -> None:
@@ -91,12 +96,12 @@ def _remove_if_unused(created: list[Path]) -> None:
 
 
 @contextmanager
-def _scratch(state: Path) -> Iterator[Path]:
-    """A folder for unfinished files. Those that a killed batch left behind are removed first."""
+def _scratch(state: Path, alone: bool) -> Iterator[Path]:
+    """A folder for unfinished files. A batch that is `alone` first removes those of killed ones."""
     scratch = state / f"scratch-{secrets.token_hex(6)}"
     try:
         with unwritable(state.parent):
-            for stale in state.glob("scratch-*"):
+            for stale in state.glob("scratch-*") if alone else ():
                 shutil.rmtree(stale, ignore_errors=True)
             scratch.mkdir()
         yield scratch

@@ -9,7 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from fusekit.errors import InputError
-from fusekit.runtime.atomic import write_text
+from fusekit.runtime.atomic import flush, publish
 
 # The version of the records. Those of every earlier version must keep opening.
 FORMAT = 1
@@ -72,10 +72,14 @@ class ResultRecord(BaseModel):
             return cls()
 
     def save(self, output: Path, name: str, scratch: Path) -> None:
-        """The draft is made in `scratch`, which the next batch clears if this one is killed."""
+        publish([self.drafted(output, name, scratch)])
+
+    def drafted(self, output: Path, name: str, scratch: Path) -> tuple[Path, Path]:
+        """A draft to publish, and its place. The next batch clears `scratch` after a kill."""
         draft = scratch / "record"
-        write_text(draft, json.dumps(self.model_dump(), indent=2))
-        draft.replace(self.path(output, name))
+        draft.write_text(json.dumps(self.model_dump(), indent=2), "utf-8")
+        flush(draft)
+        return draft, self.path(output, name)
 
     @property
     def files(self) -> dict[str, str]:

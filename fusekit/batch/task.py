@@ -20,10 +20,10 @@ from fusekit.io.opening import open_series
 from fusekit.io.reading import read_header
 from fusekit.outputs.job import Outputs, lossless_suffix, run_job
 from fusekit.outputs.kinds import BY_NAME
-from fusekit.outputs.originals import Existing, Inputs, check_existing
+from fusekit.outputs.originals import Existing, Inputs, check_existing, stale_among
 from fusekit.outputs.result import Options
 from fusekit.recipes.recipe import Recipe
-from fusekit.runtime.atomic import publish
+from fusekit.runtime.atomic import remove, together
 from fusekit.runtime.notices import Notice, collecting
 
 
@@ -162,27 +162,39 @@ def _fuse(task: Task) -> Outcome:
     folder.mkdir()
     try:
         outputs = outputs_at(lambda each: folder / Path(each).name)
-        report = run_job(series, settings.recipe, outputs)
-        planned = zip(names, outputs.files(series), strict=True)
-        drafts = {each: draft for each, draft in planned if draft.exists()}
-        digests = {each: file_digest(draft) for each, draft in drafts.items()}
-        old = left_over()
-        earlier = sorted(_replaceable(task, drafts, old, origin) - set(digests.values()))
-        for each in drafts:
-            (task.output / each).parent.mkdir(parents=True, exist_ok=True)
-        former = ResultRecord.load(task.output, name).files
-        former = {each: former[each] for each in former if each not in digests and each not in old}
-        record = ResultRecord(
-            key=key, outputs=digests, replaces=earlier, former=former, origin=origin
-        )
-        record.save(task.output, name, folder)
-        for each in old.keys() - drafts.keys():
-            (task.output / each).unlink()
-        for each, draft in drafts.items():
-            publish(draft, task.output / each)
+        # The drafts go straight to their places, and never get their names in `folder`.
+        with together() as waiting:
+            report = run_job(series, settings.recipe, outputs)
+            made = {path: draft for draft, path in waiting}
+            planned = zip(names, map(Path.resolve, outputs.files(series)), strict=True)
+            drafts = {each: made[path] for each, path in planned if path in made}
+            old = left_over()
+            record = _record(task, key, origin, drafts, old)
+            stale = stale_among(map(task.output.joinpath, old), map(task.output.joinpath, drafts))
+            for each in drafts:
+                (task.output / each).parent.mkdir(parents=True, exist_ok=True)
+            waiting[:] = [
+                record.drafted(task.output, name, folder),
+                *((draft, task.output / each) for each, draft in drafts.items()),
+            ]
+        for path in stale:
+            remove(path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
     return Outcome(name, "fused", list(drafts), frames=report.frames, order=report.order)
+
+
+def _record(
+    task: Task, key: str, origin: Origin, drafts: Mapping[str, Path], left_over: Mapping[str, bool]
+) -> ResultRecord:
+    """The record of these drafts, if they may replace what is there."""
+    digests = {name: file_digest(draft) for name, draft in drafts.items()}
+    replaced = _replaceable(task, drafts, left_over, origin) - set(digests.values())
+    known = ResultRecord.load(task.output, task.group.name).files
+    former = {name: known[name] for name in known if name not in {*drafts, *left_over}}
+    return ResultRecord(
+        key=key, outputs=digests, replaces=sorted(replaced), former=former, origin=origin
+    )
 
 
 def _replaceable(

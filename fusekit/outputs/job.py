@@ -19,13 +19,14 @@ from fusekit.outputs.originals import (
     check_existing,
     check_writable,
     existing_among,
+    stale_among,
 )
 from fusekit.outputs.result import Options, Result
 from fusekit.outputs.spool import spool_for
 from fusekit.pipeline.fusion import Fusion, fuse
 from fusekit.recipes.recipe import Recipe
 from fusekit.runtime import progress
-from fusekit.runtime.atomic import together, unwritable
+from fusekit.runtime.atomic import remove, together, unwritable
 from fusekit.runtime.notices import notify
 
 
@@ -248,17 +249,9 @@ def _write(
             # A file may have appeared in the meantime.
             existing = existing_files(series, recipe, outputs, retouches)
             check_existing(existing, overwrite)
-            written = {path for _, path in waiting}
-            # By identity, since on some file systems a name in another case is the same file.
-            replaced = [path for path in written if path.exists()]
-            stale = [
-                file.path
-                for file in existing
-                if file.path not in written and not any(map(file.path.samefile, replaced))
-            ]
+            stale = stale_among((file.path for file in existing), (path for _, path in waiting))
         for path in stale:
-            with unwritable(path):
-                path.unlink()
+            remove(path)
     return reduce(Report.followed_by, reports)
 
 

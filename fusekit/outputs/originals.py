@@ -121,6 +121,12 @@ def check_writable(paths: Iterable[Path]) -> None:
             scratch_file(path).close()
 
 
+def stale_among(earlier: Iterable[Path], written: Iterable[Path]) -> list[Path]:
+    """The earlier files that nothing takes the place of, even where a name's case is ignored."""
+    replaced = {_identity(path) for path in written if path.exists()}
+    return [path for path in earlier if _identity(path) not in replaced]
+
+
 def is_original(path: Path) -> bool:
     """The content decides, as a photograph may be damaged, or have any name."""
     if (metadata := metadata_of(path)) is not None:

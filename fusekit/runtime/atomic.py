@@ -1,19 +1,35 @@
 """Writing files so that a failure never leaves a partial one under the final name."""
 
+import errno
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from fusekit.errors import OutputError
 
+# The waits, in seconds, before each new try at a file that another program holds. On Windows, virus
+# scanners and indexers open every new file for a moment, and it cannot be renamed meanwhile.
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0, 4.0)
+
 # Within `together`: the finished drafts, each with the name that it waits for.
 _waiting: ContextVar[list[tuple[Path, Path]] | None] = ContextVar("waiting", default=None)
+
+
+class Unpublished(OutputError):
+    """Finished files that could not be given their names."""
+
+    def __init__(self, message: str, kept: Iterable[Path] = ()) -> None:
+        super().__init__(message)
+        # Where they are instead.
+        self.kept = list(kept)
 
 
 def scratch_file(beside: Path) -> IO[bytes]:
@@ -45,13 +61,15 @@ def together() -> Iterator[list[tuple[Path, Path]]]:
     token = _waiting.set(waiting)
     try:
         yield waiting
-        for draft, path in waiting:
-            with unwritable(path):
-                publish(draft, path.resolve())
+        publish(waiting)
+    except Unpublished as error:
+        waiting[:] = [(draft, path) for draft, path in waiting if draft not in error.kept]
+        raise
     finally:
         _waiting.reset(token)
         for draft, _ in waiting:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 @contextmanager
@@ -61,20 +79,75 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = _draft_name(path)
         try:
             yield draft
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-            waiting.append((draft, path))
+            flush(draft)
+            waiting.append((draft, path.resolve()))
         except BaseException:
             draft.unlink(missing_ok=True)
             raise
 
 
-def publish(draft: Path, path: Path) -> None:
-    """Give a finished file its name. If it replaces a private file, it is private too."""
-    # There may be no old file, and some file systems have no permissions.
-    with suppress(OSError):
-        shutil.copymode(path, draft)
-    draft.replace(path)
+def publish(drafts: Iterable[tuple[Path, Path]]) -> None:
+    """Give each finished draft its name. One that cannot have it is kept under another."""
+    problems, kept = [], []
+    for draft, path in drafts:
+        # If it replaces a private file, it is private too. There may be no old file, and some file
+        # systems have no permissions.
+        with suppress(OSError):
+            shutil.copymode(path, draft)
+        try:
+            _patiently(partial(draft.replace, path))
+        except OSError as error:
+            kept.append(_rescued(draft, path))
+            problems.append(
+                f"{path}: cannot be written: {error.strerror or error}. Another program may have "
+                f"it open. The finished file is {kept[-1]}."
+            )
+    if problems:
+        raise Unpublished(" ".join(problems), kept)
+
+
+def _rescued(draft: Path, path: Path) -> Path:
+    """A copy beside `path`, since the draft may be the file that is held; or else the draft."""
+    spare = path.with_name(f"unsaved-{secrets.token_hex(3)}-{path.name}")
+    try:
+        spare.touch(draft.stat().st_mode, exist_ok=False)
+    except OSError:
+        return draft
+    try:
+        return shutil.copyfile(draft, spare)
+    except OSError:
+        with suppress(OSError):
+            spare.unlink()
+        return draft
+
+
+def flush(draft: Path) -> None:
+    """Have a draft reach the disk before it is published."""
+    _patiently(partial(_sync, draft))
+
+
+def _sync(draft: Path) -> None:
+    with draft.open("r+b") as written:
+        try:
+            os.fsync(written.fileno())
+        except OSError as error:
+            # Some network shares do not offer it.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+
+
+def _patiently(act: Callable[[], object]) -> None:
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            act()
+            return
+        time.sleep(pause)
+    act()
+
+
+def remove(path: Path) -> None:
+    with unwritable(path):
+        _patiently(partial(path.unlink, missing_ok=True))
 
 
 def write_text(path: Path, text: str) -> None:
