@@ -2,17 +2,24 @@
 
 fusekit batch in -o out --recipe sml-only --no-align
 fusekit batch in/photo -o jpeg --recipe sml-only --no-align --format jpg --labels --private-exif
+
+`second/` in it is from 0.2.0, which also called itself 0.1.0:
+
+fusekit batch in -o second --recipe sml-only --no-align --labels --aligned
 """
 
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from fusekit import Recipe
+from fusekit import Recipe, __version__
 from fusekit.activity.ica import SHIPPED_FILTERS
 from fusekit.batch.migration import _as_keyed
+from fusekit.batch.state import ResultRecord
 
 METHOD = "--recipe", "sml-only", "--no-align"
 BATCHES = [("batch", "in", "-o", "out"), ("batch", "in/photo", "-o", "jpeg", "--format", "jpg")]
@@ -46,6 +53,39 @@ def test_a_result_from_other_frames_is_kept(cli):
     result = cli(*BATCHES[0], *METHOD)
     assert result.exit_code == 1 and "photo.png was made from other frames" in result.stderr
     assert Path("out/photo.png").read_bytes() == before
+
+
+SECOND = "batch", "in", "-o", "second", *METHOD, "--labels", "--aligned"
+
+
+def test_the_records_of_the_second_release_open_whole():
+    records = list(Path("second/.fusekit-batch").glob("*.json"))
+    assert len(records) == 4
+    for path in records:
+        assert ResultRecord.read(path).model_dump(exclude={"former"}) == json.loads(
+            path.read_text()
+        )
+
+
+def test_the_results_of_the_second_release_are_redone_once(cli):
+    before = sorted(Path("second").rglob("*.*"))
+    assert [statuses(cli.json(*SECOND)) for _ in range(2)] == [{"fused"}, {"skipped"}]
+    assert sorted(Path("second").rglob("*.*")) == before
+    assert Image.open("second/photo.png").info["Software"] == f"fusekit {__version__}"
+
+
+def test_an_edited_result_of_the_second_release_is_kept(cli):
+    edited = Path("second/photo.png")
+    edited.write_bytes(content := edited.read_bytes() + b"edited")
+    assert "photo.png: this file may have been edited" in cli(*SECOND, "--overwrite").stderr
+    assert edited.read_bytes() == content
+
+
+def test_run_replaces_the_aligned_frames_of_the_second_release(cli):
+    folder = Path("second/photo-aligned")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    cli.json("run", "in/photo", *METHOD, "--aligned", folder, "--overwrite")
+    assert {path for path in folder.iterdir() if path.read_bytes() != before[path]} == set(before)
 
 
 def test_absolute_paths_are_restored_to_a_stored_recipe():
