@@ -96,11 +96,21 @@ def results_in(output: Path) -> set[Path]:
     return {(output / name).resolve() for record in records for name in record.outputs}
 
 
-def key_of(version: str, method: Sequence[object], private: bool, files: Sequence[Path]) -> str:
-    """Changes when the result would. Moving the whole tree does not change it."""
+def key_of(
+    version: str,
+    method: Sequence[object],
+    private: bool,
+    files: Sequence[Path],
+    notes: Sequence[Path] = (),
+) -> str:
+    """Changes when the result would. Moving the whole tree does not change it.
+
+    `notes` are small files that count by their contents, as tools change them and keep their time.
+    """
     stats = [(file.name, file.stat()) for file in files]
     stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
-    return digest_of([version, method, private, stamps])
+    contents = [(note.name, file_digest(note)) for note in notes]
+    return digest_of([version, method, private, stamps, *contents])
 
 
 def folder_digest(files: Sequence[Path]) -> str:

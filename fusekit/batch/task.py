@@ -18,6 +18,7 @@ from fusekit.batch.state import Origin, ResultRecord, file_digest, folder_digest
 from fusekit.errors import FusekitError, OutputError
 from fusekit.io.opening import open_series
 from fusekit.io.reading import read_header
+from fusekit.io.sidecars import sidecars
 from fusekit.outputs.job import Outputs, lossless_suffix, run_job
 from fusekit.outputs.kinds import BY_NAME
 from fusekit.outputs.originals import Existing, Inputs, check_existing, stale_among
@@ -84,8 +85,12 @@ class Task:
     version: str = fusekit.__version__
 
     def key(self) -> str:
-        chosen = self.settings
-        return key_of(self.version, chosen.method, chosen.options.private_exif, self.group.files)
+        chosen, files = self.settings, self.group.files
+        beside = [each for file in files for each in sidecars(file)]
+        notes = [each for each in beside if each.suffix.lower() == ".xmp"]
+        twins = [each for each in beside if each.suffix.lower() != ".xmp"]
+        private = chosen.options.private_exif
+        return key_of(self.version, chosen.method, private, [*files, *twins], notes)
 
     def failed(self, error: str) -> Outcome:
         return Outcome(self.group.name, "failed", error=error)

@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,13 @@ import pytest
 import tifffile
 from PIL import Image
 
+from fusekit import Recipe, __version__
 from fusekit.activity.ica import SHIPPED_FILTERS
 from fusekit.batch import cluster, running
+from fusekit.batch.grouping import Group
 from fusekit.batch.state import ResultRecord, file_digest
-from fusekit.batch.task import perform
+from fusekit.batch.task import Settings, Task, perform
+from fusekit.io.reading import read_header
 
 QUICK = ("--recipe", "mfcrf", "--no-align")
 BATCH = ("batch", "in", "-o", "out", *QUICK)
@@ -88,6 +92,31 @@ def test_private_exif_needs_its_option(rerun):
     for options, place in (((), None), (("--private-exif",), "N")):
         assert rerun(*options)["a"] == "fused"
         assert Image.open("out/a.png").getexif().get_ifd(0x8825).get(1) == place
+
+
+def test_a_changed_sidecar_redoes_its_stack(rerun):
+    sidecar = Path("in/a/0.png.xmp")
+    for stars in "34":
+        sidecar.write_text(
+            '<x xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:RDF><rdf:Description '
+            f'xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="{stars}"/></rdf:RDF></x>'
+        )
+        os.utime(sidecar, (1e9, 1e9))
+        assert rerun() == {"a": "fused"}
+        assert read_header(Path("out/a.png"))[0].metadata.captions["xmp:Rating"][0].text == stars
+    assert rerun() == {}
+    sidecar.unlink()
+    assert rerun() == {"a": "fused"}
+
+
+def test_another_version_redoes_each_stack_and_a_worker_refuses_it(rerun, tmp_path):
+    settings = Settings(Recipe.load("mfcrf").unaligned())
+    group = Group("c", (tmp_path / "in/c.tif",))
+    task = Task(group, settings, tmp_path / "out", tmp_path)
+    assert task.settled().status == "skipped"
+    older = replace(task, version="0.1.0")
+    assert older.settled() is None
+    assert f"has fusekit {__version__}, not 0.1.0" in perform(older).error
 
 
 def test_a_retouched_result_is_replaced_only_once_it_is_moved_away(cli, rerun):
