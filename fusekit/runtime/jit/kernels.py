@@ -9,7 +9,8 @@ from functools import cached_property, update_wrapper
 from typing import Any, NamedTuple, cast
 
 from fusekit.runtime import deadline, progress
-from fusekit.runtime.jit import cache, keys
+from fusekit.runtime.jit import cache, keys, ordinary
+from fusekit.runtime.notices import notify
 
 
 class FirstCall(NamedTuple):
@@ -17,10 +18,14 @@ class FirstCall(NamedTuple):
 
     kernel: "Kernel"
     args: tuple[Any, ...]
+    # Whether it is compiled now, to be linked by later runs.
     compiles: bool
 
 
 _observer: ContextVar[Callable[[FirstCall], None] | None] = ContextVar("observer", default=None)
+# Set once the linker has failed where Numba's ordinary compilation worked.
+_unlinkable = threading.Event()
+_giving_up = threading.Lock()
 
 
 @contextmanager
@@ -31,6 +36,19 @@ def observing(observe: Callable[[FirstCall], None]) -> Iterator[None]:
         yield
     finally:
         _observer.reset(token)
+
+
+def _give_up_linking(cause: Exception) -> None:
+    import numba
+
+    with _giving_up:
+        if not _unlinkable.is_set():
+            _unlinkable.set()
+            text = (
+                f"Starting is slower with Numba {numba.__version__}, as fusekit cannot load its "
+                "compiled code directly. A newer fusekit or an older Numba may mend that."
+            )
+            notify("cache", text, cause=repr(cause))
 
 
 class _Compilable:
@@ -74,9 +92,29 @@ class Kernel(_Compilable):
 
     def _version(self, types: Hashable, args: tuple[Any, ...]) -> Callable[..., Any]:
         name = self._name(types)
-        linked = self._linked(name)
+        if _unlinkable.is_set():
+            return self._ordinary(name, args)
+        try:
+            return self._own(name, args)
+        except Exception as error:
+            # The linker and its compiler use Numba's internals, which any release may change, and
+            # so can fail in any way. If the fault is the kernel's, this raises it again.
+            function = self._ordinary(name, args)
+            _give_up_linking(error)
+            return function
+
+    def _ordinary(self, name: str, args: tuple[Any, ...]) -> Callable[..., Any]:
+        self._announce(args, compiles=False)
+        with progress.step("Loading or compiling"), deadline.clock_stopped():
+            return ordinary.compile_for(self.py_func, self.targetoptions, args, name)
+
+    def _announce(self, args: tuple[Any, ...], compiles: bool) -> None:
         if observe := _observer.get():
-            observe(FirstCall(self, args, compiles=not linked))
+            observe(FirstCall(self, args, compiles))
+
+    def _own(self, name: str, args: tuple[Any, ...]) -> Callable[..., Any]:
+        linked = self._linked(name)
+        self._announce(args, compiles=not linked)
         if linked:
             return linked
         with progress.step("Compiling (first run only)"), deadline.clock_stopped():
@@ -99,10 +137,14 @@ class Kernel(_Compilable):
         function, code = compile_for(self.py_func, self.targetoptions, args)
         if code:
             cache.save(name, code)
+            if not code.link(self.py_func):
+                raise LookupError(f"{name} cannot be linked, so every run would compile it.")
         return function
 
     @property
     def _numba_type_(self) -> Any:
+        if ordinary.is_compiling():
+            return ordinary.callee_type(self.py_func, self.targetoptions)
         from fusekit.runtime.jit.compiler import callee_type
 
         return callee_type(self.py_func, self.targetoptions)
@@ -114,8 +156,14 @@ class Overloaded(_Compilable):
     def __call__(self, *_: Any) -> Any:
         raise TypeError("Only kernels can call this.")
 
-    @cached_property
+    @property
     def _numba_type_(self) -> Any:
+        if ordinary.is_compiling():
+            return ordinary.overloaded_type(self.py_func, self.targetoptions)
+        return self._own_type
+
+    @cached_property
+    def _own_type(self) -> Any:
         from fusekit.runtime.jit.compiler import overloaded_type
 
         return overloaded_type(self.py_func, self.targetoptions)
