@@ -19,7 +19,8 @@ from fusekit.errors import FusekitError, OutputError
 from fusekit.io.opening import open_series
 from fusekit.io.reading import read_header
 from fusekit.io.sidecars import sidecars
-from fusekit.outputs.job import Outputs, lossless_suffix, run_job
+from fusekit.outputs.found_edits import found_edits, possible_edits
+from fusekit.outputs.job import Outputs, Retouches, lossless_suffix, run_job
 from fusekit.outputs.kinds import BY_NAME
 from fusekit.outputs.originals import Existing, Inputs, check_existing, stale_among
 from fusekit.outputs.result import Options
@@ -42,6 +43,8 @@ class Settings:
     overwrite: bool = False
     options: Options = field(default_factory=Options)
     time_as_focus: bool = False
+    # Whether the edits beside each stack's frames are applied.
+    edits: bool = True
 
     @cached_property
     def method(self) -> list[object]:
@@ -88,6 +91,7 @@ class Task:
         chosen, files = self.settings, self.group.files
         beside = [each for file in files for each in sidecars(file)]
         notes = [each for each in beside if each.suffix.lower() == ".xmp"]
+        notes += possible_edits(files[0], self.group.paged) if chosen.edits else []
         twins = [each for each in beside if each.suffix.lower() != ".xmp"]
         private = chosen.options.private_exif
         return key_of(self.version, chosen.method, private, [*files, *twins], notes)
@@ -163,13 +167,14 @@ def _fuse(task: Task) -> Outcome:
 
     _replaceable(task, dict.fromkeys(names), left_over(), origin)
 
+    retouches = Retouches(found=found_edits(series) if settings.edits else ())
     folder = task.scratch / secrets.token_hex(6)
     folder.mkdir()
     try:
         outputs = outputs_at(lambda each: folder / Path(each).name)
         # The drafts go straight to their places, and never get their names in `folder`.
         with together() as waiting:
-            report = run_job(series, settings.recipe, outputs)
+            report = run_job(series, settings.recipe, outputs, retouches=retouches)
             made = {path: draft for draft, path in waiting}
             planned = zip(names, map(Path.resolve, outputs.files(series)), strict=True)
             drafts = {each: made[path] for each, path in planned if path in made}

@@ -48,6 +48,7 @@ def batch(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
+    no_edits: options.NoEditsFlag = False,
     bits: options.BitsOption = None,
     private_exif: options.PrivateExifFlag = False,
     overwrite: options.OverwriteFlag = False,
@@ -66,7 +67,14 @@ def batch(
         Options(private_exif=private_exif, bits=bits, **shaping(others)),
     )
     chosen = Settings(
-        method, _suffix(kind), kinds, stacking.channel, overwrite, how, stacking.time_as_focus
+        method,
+        _suffix(kind),
+        kinds,
+        stacking.channel,
+        overwrite,
+        how,
+        stacking.time_as_focus,
+        edits=not no_edits,
     )
     with step("Finding stacks"):
         raw = takes_raw(chosen.suffix or "")

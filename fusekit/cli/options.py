@@ -52,6 +52,9 @@ NoiseOption = Annotated[
         help="The noise's standard deviation, in the frames' own values.",
     ),
 ]
+NoEditsFlag = Annotated[
+    bool, typer.Option("--no-edits", help="Leave out the edits that lie beside the frames.")
+]
 PrivateExifFlag = Annotated[
     bool,
     typer.Option(

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,7 +49,10 @@ def run(
     time_point: Annotated[
         int | None, typer.Option("--time", metavar="N", help="Fuse only this time point, from 0.")
     ] = None,
-    edits: Annotated[Path | None, _file(help="Replay the strokes of `fusekit edit`.")] = None,
+    edits: Annotated[
+        Path | None, _file(help="Replay these strokes, not those beside the frames.")
+    ] = None,
+    no_edits: options.NoEditsFlag = False,
     from_labels: Annotated[Path | None, _file(help="Follow this edited label map.")] = None,
     pin: Annotated[
         list[str] | None,
@@ -63,11 +66,14 @@ def run(
     **others: Path | None,
 ) -> None:
     """Fuse a stack of frames into one sharp image."""
+    from fusekit.outputs.found_edits import found_edits
     from fusekit.outputs.job import Outputs, Retouches, default_output, run_job
 
     began = time.perf_counter()
     if sample == bool(inputs):
         raise InputError("Give either the frames to fuse or --sample.")
+    if edits and no_edits:
+        raise InputError("Give either --edits or --no-edits.")
     method = stacking.resolved_recipe()
     retouches = Retouches(tuple(map(_pin, pin or ())), from_labels, edits)
     with collecting() as notices, compiling_ahead(kernel_list(method)):
@@ -77,6 +83,8 @@ def run(
         )
         how = Options(private_exif=private_exif, bits=bits, **shaping(others))
         outputs = Outputs(output or default_output(series, bits), asked_for(others), how)
+        if not (edits or no_edits):
+            retouches = replace(retouches, found=found_edits(series, time_point))
         report = run_job(series, method, outputs, overwrite, retouches)
     seconds = time.perf_counter() - began
 

@@ -5,13 +5,14 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 
 from fusekit.errors import InputError, OutputError
 from fusekit.frames.stack import Stack
 from fusekit.io import writing
 from fusekit.io.opening import undeveloped
+from fusekit.outputs.found_edits import fused_with
 from fusekit.outputs.kinds import BY_NAME, IMAGE, Document, Picture
 from fusekit.outputs.originals import (
     Existing,
@@ -37,10 +38,13 @@ class Retouches:
     pins: tuple[tuple[str, Path], ...] = ()
     label_map: Path | None = None
     edits: Path | None = None
+    # In place of `edits`: what `found_edits` gave for the time points.
+    found: tuple[Path | None, ...] = ()
 
     @property
     def paths(self) -> list[Path]:
-        return [*(mask for _, mask in self.pins), *filter(None, (self.label_map, self.edits))]
+        masks = (mask for _, mask in self.pins)
+        return [*masks, *filter(None, (self.label_map, self.edits, *self.found))]
 
 
 @dataclass(frozen=True)
@@ -190,13 +194,15 @@ def run_job(
     outputs.check_recipe(recipe)
     if writing.takes_raw(outputs.image.suffix):
         series = list(map(undeveloped, series))
-    fused = partial(
-        fuse,
-        recipe=recipe,
-        pins=retouches.pins,
-        from_labels=retouches.label_map,
-        edits=retouches.edits,
-    )
+
+    def fused(position: int) -> Fusion:
+        def fusing(edits: Path | None) -> Fusion:
+            pins, label_map = retouches.pins, retouches.label_map
+            return fuse(series[position], recipe, pins=pins, from_labels=label_map, edits=edits)
+
+        found = retouches.found and retouches.found[position]
+        return fused_with(found, recipe, fusing) if found else fusing(retouches.edits)
+
     return _write(series, fused, outputs, recipe, retouches, overwrite)
 
 
@@ -214,7 +220,7 @@ def write_fusion(
 
 def _write(
     series: Sequence[Stack],
-    fused: Callable[[Stack], Fusion],
+    fused: Callable[[int], Fusion],
     outputs: Outputs,
     recipe: Recipe,
     retouches: Retouches | None,
@@ -231,10 +237,11 @@ def _write(
         check_writable(outputs.files(series))
         spools = {path: leaving.enter_context(spool_for(path, times)) for _, path in pictures}
         options = outputs.options
-        for stack in progress.track(series, "Time points", times) if times > 1 else series:
+        stacks = progress.track(series, "Time points", times) if times > 1 else series
+        for position, stack in enumerate(stacks):
             # The memory budget has room for one time point, so the one before must go first.
             result = None
-            result = Result(fused(stack), options, stack)
+            result = Result(fused(position), options, stack)
             for picture, path in pictures:
                 spools[path].append(picture.pixels(result, path))
             reports.append(Report.of(result.fused))

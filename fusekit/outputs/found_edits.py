@@ -1,0 +1,59 @@
+"""The edits beside the frames, which `run` and `batch` apply unless they are told not to."""
+
+import glob
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fusekit.errors import InputError
+from fusekit.frames.stack import Stack
+from fusekit.pipeline.fusion import Fusion
+from fusekit.recipes.recipe import Recipe
+from fusekit.retouch.places import EDITS_NAME, edits_beside
+from fusekit.runtime.notices import notify
+
+
+def found_edits(series: Sequence[Stack], time: int | None = None) -> tuple[Path | None, ...]:
+    """For each time point, the edits that the editor keeps beside its frames, if there are any.
+
+    `time` is the number of the only time point, if one was chosen.
+    """
+    first, second, *_ = (frame.path for frame in series[0].frames)
+    if not first:
+        return ()
+
+    def beside(*times: int | None) -> Path | None:
+        return next(
+            filter(os.path.lexists, (edits_beside(first, first == second, t) for t in times)), None
+        )
+
+    if len(series) > 1:
+        return tuple(map(beside, range(len(series))))
+    # A stack without time points may be opened with or without `--time 0`.
+    return (beside(time) if time else beside(time, None, 0),)
+
+
+def possible_edits(first: Path, paged: bool) -> list[Path]:
+    """All that `found_edits` could give for a stack, without opening it."""
+    prefix = glob.escape(edits_beside(first, paged).name.removesuffix(EDITS_NAME))
+    patterns = prefix + EDITS_NAME, f"{prefix}t[0-9]*.{EDITS_NAME}"
+    return sorted(path for pattern in patterns for path in first.parent.glob(pattern))
+
+
+def fused_with(found: Path, recipe: Recipe, fusing: Callable[[Path | None], Fusion]) -> Fusion:
+    """What `fusing` gives with these edits, or without them if they do not concern this job."""
+    if recipe.method:
+        _tell_left_out(found, f"the method '{recipe.method.name}' cannot be retouched")
+        return fusing(None)
+    try:
+        fusion = fusing(found)
+    except InputError as error:
+        if not str(error).startswith(str(found)):
+            raise
+        raise InputError(f"{error} To fuse without them, pass --no-edits.") from error
+    notify("edits", f"Applied the edits in {found}. --no-edits leaves them out.", file=str(found))
+    return fusion
+
+
+def _tell_left_out(edits: Path, reason: str) -> None:
+    notify("edits", f"Left out the edits in {edits}, as {reason}.", warning=True, file=str(edits))
