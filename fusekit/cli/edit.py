@@ -55,7 +55,7 @@ def edit(
     if method.method:
         raise method.lacks("energy to retouch")
     # The address is the first line, also where both streams go to one place.
-    with _log_held_back():
+    with _log_held_back() as told:
         stacks = find_stacks(path, output)
         if edits and len(stacks) > 1:
             raise InputError(f"--edits is for one stack, but {path} holds {len(stacks)}.")
@@ -70,11 +70,20 @@ def edit(
     if not no_browser:
         # Some browsers return only when they are closed.
         threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+    # The folder is read many times, and what there is to say of it is said once.
+    said = {record.getMessage() for record in told}
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    log.addFilter(is_new)
     server.run()
 
 
 @contextmanager
-def _log_held_back() -> Iterator[None]:
+def _log_held_back() -> Iterator[list[logging.LogRecord]]:
     held: list[logging.LogRecord] = []
 
     def hold(record: logging.LogRecord) -> bool:
@@ -83,7 +92,7 @@ def _log_held_back() -> Iterator[None]:
 
     log.addFilter(hold)
     try:
-        yield
+        yield held
     finally:
         log.removeFilter(hold)
         for record in held:

@@ -1,6 +1,5 @@
 """Exports from the page: the outputs of `run`, under plain names in the output folder."""
 
-import os
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -8,10 +7,13 @@ from pydantic import Field
 
 from fusekit.batch.grouping import Group
 from fusekit.editor.engine import Editor
+from fusekit.editor.raw_twins import raw_files
 from fusekit.editor.shelf import export_name, within
 from fusekit.errors import OutputError, suggest
+from fusekit.io.writing import takes_raw
 from fusekit.outputs.job import Outputs, lossless_suffix
 from fusekit.outputs.kinds import BY_NAME, IMAGE, KINDS
+from fusekit.outputs.originals import check_existing
 from fusekit.outputs.result import MAX_RELIEF, Options
 from fusekit.pipeline.editing.edits import Record
 from fusekit.runtime.notices import collecting
@@ -25,7 +27,8 @@ class Export(Record):
     # The image's file name. Those of the other outputs begin with its stem.
     name: str
     kinds: tuple[str, ...] = ()
-    overwrite: bool = False
+    # The files that the user was shown, and agreed to replace.
+    replace: tuple[str, ...] = ()
     # The rest are the fields of `Options`.
     private_exif: bool = False
     bits: Literal[16] | None = None
@@ -41,6 +44,8 @@ def choices(editor: Editor, stack: Group, folder: Path) -> dict[str, Any]:
     series = [editor.opened]
 
     def holds(suffix: str) -> bool:
+        if takes_raw(suffix) and raw_files(editor.opened):
+            return True
         try:
             IMAGE.check(Path(f"image{suffix}"), series, Options())
         except OutputError:
@@ -61,7 +66,7 @@ def choices(editor: Editor, stack: Group, folder: Path) -> dict[str, Any]:
 
 
 def export(editor: Editor, asked: Export, folder: Path) -> dict[str, Any]:
-    """Write all or nothing. Files that exist are only listed, unless `overwrite` is asked for."""
+    """Write all or nothing. Files that exist are only listed, unless the user agreed to each."""
     # Windows knows the most separators, and drives.
     name = PureWindowsPath(asked.name)
     if name.name != asked.name or asked.name[:1] in ".\0" or {":", "\0"} & set(asked.name):
@@ -70,15 +75,23 @@ def export(editor: Editor, asked: Export, folder: Path) -> dict[str, Any]:
         )
     if unknown := set(asked.kinds) - set(BY_NAME):
         raise OutputError(f"Unknown output '{min(unknown)}'. {suggest(min(unknown), BY_NAME)}")
-    series = [editor.opened]
+    series = [editor.source_of(Path(asked.name))]
     others = {kind: folder / (name.stem + BY_NAME[kind].ending(series)) for kind in asked.kinds}
-    options = Options(**asked.model_dump(exclude={"name", "kinds", "overwrite"}))
+    options = Options(**asked.model_dump(exclude={"name", "kinds", "replace"}))
     outputs = Outputs(folder / asked.name, others, options)
-    files = [within(folder, file) for file in outputs.files(series)]
-    existing = [str(file.relative_to(folder)) for file in files if os.path.lexists(file)]
-    if existing and not asked.overwrite:
-        return {"existing": existing, "written": [], "notices": []}
+    for file in outputs.files(series):
+        within(folder, file)
+    existing = {
+        within(folder, file.path).relative_to(folder).as_posix(): file
+        for file in editor.existing(outputs)
+    }
+    agreed = [file.path for file in existing.values()]
+    # What no answer can allow is refused, and not asked about.
+    check_existing(existing.values(), agreed)
+    if not existing.keys() <= set(asked.replace):
+        listed = [{"name": name, "changed": file.changed} for name, file in existing.items()]
+        return {"existing": listed, "written": [], "notices": []}
     with collecting() as notices:
-        editor.export(outputs, asked.overwrite)
+        editor.export(outputs, agreed)
     written = [path.name for path in outputs.paths]
     return {"existing": [], "written": written, "notices": [notice.text for notice in notices]}

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from importlib.resources import files
-from typing import Annotated, Any, TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
-from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,14 +16,14 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route, Router
 
 from fusekit.batch.grouping import Group
+from fusekit.editor.changes import Change, LeaveOut, Paint, Redo, Undo
 from fusekit.editor.doubts import sharpest_frame
-from fusekit.editor.engine import Editor
 from fusekit.editor.exporting import Export, export
 from fusekit.editor.session import Session, Unavailable, explained
-from fusekit.editor.shelf import Shelf
+from fusekit.editor.shelf import Shelf, neighbours
 from fusekit.editor.tiles import cover
 from fusekit.errors import FusekitError, InputError
-from fusekit.pipeline.editing.edits import Number, Record, Stroke
+from fusekit.pipeline.editing.edits import Record
 from fusekit.recipes.recipe import Recipe
 
 # Takes the body, if there is one, and the parts of the address.
@@ -33,23 +33,14 @@ Handler: TypeAlias = Callable[..., Any]
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-class _Painting(Record):
-    stroke: Stroke
-    key: Annotated[str, Field(max_length=64)]
-    again: bool = False
-
-
-class _Omission(Record):
-    frame: Number
-    out: bool
-
-
 class Routes:
     """One stack is open at a time, for all tabs."""
 
     def __init__(self, shelf: Shelf, recipe: Recipe) -> None:
         self._shelf, self._recipe, self._opening = shelf, recipe, threading.Lock()
         self._session: Session | None = None
+        # What lay beside the open stack's files when the shelf was last read.
+        self._scanning, self._neighbours = threading.Lock(), set[Path]()
         self._covers, self._covering = lru_cache(256)(cover), threading.Lock()
         page = files(__package__) / "page"
         self._page = {file.name: file for file in page.iterdir() if file.is_file()}
@@ -60,31 +51,32 @@ class Routes:
             ("GET", "/"): self._file,
             ("GET", "/{name}"): self._file,
             ("GET", "/api/stacks"): self._stacks,
-            ("GET", stack): self._state,
+            ("GET", stack): self._follow,
             ("GET", stack + "/tiles/{layer}/{scale:int}/{column:int}/{row:int}"): self._tile,
             ("GET", stack + "/cover"): self._cover,
             ("GET", stack + "/sharpest/{x:int}/{y:int}/{radius:int}"): self._sharpest,
             ("POST", stack + "/open"): self.open,
-            ("POST", stack + "/strokes"): self._paint,
-            ("POST", stack + "/undo"): lambda stack: self._act(stack, Editor.undo),
-            ("POST", stack + "/redo"): lambda stack: self._act(stack, Editor.redo),
-            ("POST", stack + "/left-out"): self._leave_out,
-            ("POST", stack + "/export"): self._export,
-        }
-        bodies: dict[Handler, type[Record]] = {
-            self._paint: _Painting,
-            self._leave_out: _Omission,
-            self._export: Export,
         }
         routes = [
-            Route(path, _endpoint(handler, bodies.get(handler)), methods=[method])
+            Route(path, _endpoint(handler, None), methods=[method])
             for (method, path), handler in handlers.items()
         ]
+        changes: dict[str, type[Change]] = {
+            "strokes": Paint,
+            "undo": Undo,
+            "redo": Redo,
+            "left-out": LeaveOut,
+        }
+        for name, body in changes.items():
+            routes.append(Route(f"{stack}/{name}", _endpoint(self._change, body), methods=["POST"]))
+        routes.append(Route(f"{stack}/export", _endpoint(self._export, Export), methods=["POST"]))
         return Router([Mount(f"/{token}", routes=routes)])
 
     def open(self, stack: int) -> Any:
+        """Fuse the stack, unless it is open and its frames are as they were."""
         with self._opening:
-            if self._state(stack)["status"] in ("closed", "failed"):
+            if self._state(stack)["status"] in ("closed", "failed") or self._news(stack):
+                self._rescan()
                 self._session = Session(
                     self._shelf, self._group(stack), self._recipe, self._session
                 )
@@ -107,11 +99,29 @@ class Routes:
                 "edited": edited,
             }
 
+        self._rescan()
         return list(map(described, self._shelf.stacks))
 
     def _state(self, stack: int) -> Any:
-        group, session = self._group(stack), self._session
-        return session.state if session and session.stack is group else {"status": "closed"}
+        session = self._session_of(stack)
+        return session.state | {"news": self._news(stack)} if session else {"status": "closed"}
+
+    def _follow(self, stack: int) -> Any:
+        if session := self._session_of(stack):
+            session.catch_up()
+        return self._state(stack)
+
+    def _news(self, stack: int) -> str | None:
+        if not (session := self._session_of(stack)):
+            return None
+        with self._scanning:
+            if (found := neighbours(session.stack)) != self._neighbours:
+                self._shelf, self._neighbours = self._shelf.rescanned(), found
+        return session.news(self._group(stack))
+
+    def _rescan(self) -> None:
+        with self._scanning:
+            self._shelf = self._shelf.rescanned()
 
     def _tile(self, stack: int, layer: str, scale: int, column: int, row: int) -> Response:
         if (tile := self._opened(stack).tile(layer, scale, column, row)) is None:
@@ -126,20 +136,15 @@ class Routes:
     def _sharpest(self, stack: int, x: int, y: int, radius: int) -> Any:
         return {"frame": sharpest_frame(self._opened(stack).tiles.plain, x, y, radius)}
 
-    def _paint(self, body: _Painting, stack: int) -> Any:
-        self._opened(stack).paint(body.stroke, body.key, body.again)
-        return self._state(stack)
-
-    def _act(self, stack: int, change: Callable[[Editor], object]) -> Any:
-        self._opened(stack).act(change)
-        return self._state(stack)
-
-    def _leave_out(self, body: _Omission, stack: int) -> Any:
-        self._opened(stack).leave_out(body.frame, body.out)
-        return self._state(stack)
+    def _change(self, body: Change, stack: int) -> Any:
+        outcome = self._opened(stack).make(body)
+        return self._state(stack) | {"outcome": outcome}
 
     def _export(self, body: Export, stack: int) -> Any:
-        return self._opened(stack).act(lambda editor: export(editor, body, self._shelf.output))
+        report = self._opened(stack).act(lambda editor: export(editor, body, self._shelf.output))
+        if news := self._news(stack):
+            report["notices"].append(news)
+        return report
 
     def _group(self, stack: int) -> Group:
         if stack >= len(self._shelf.stacks):
@@ -147,10 +152,13 @@ class Routes:
         return self._shelf.stacks[stack]
 
     def _opened(self, stack: int) -> Session:
-        group, session = self._group(stack), self._session
-        if not session or session.stack is not group:
+        if not (session := self._session_of(stack)):
             raise Unavailable("This stack is not open.")
         return session
+
+    def _session_of(self, stack: int) -> Session | None:
+        group, session = self._group(stack), self._session
+        return session if session and session.stack.name == group.name else None
 
 
 def _endpoint(

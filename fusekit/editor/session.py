@@ -1,22 +1,22 @@
 """The stack that is open: its editor, the work under way, and what the page is told of both."""
 
+import itertools
 import secrets
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from fusekit.batch.grouping import Group
 from fusekit.editor import exporting
+from fusekit.editor.changes import Change
 from fusekit.editor.doubts import doubts
 from fusekit.editor.engine import Editor
-from fusekit.editor.shelf import Shelf
+from fusekit.editor.shelf import Shelf, versions
 from fusekit.editor.tiles import TILE, Tiles
 from fusekit.errors import FusekitError
-from fusekit.pipeline.editing.edits import Stroke
-from fusekit.pipeline.editing.omissions import Omissions
-from fusekit.pipeline.retouching import frame_number
+from fusekit.pipeline.editing.edits import Edits
 from fusekit.recipes.recipe import Recipe
 from fusekit.runtime import progress
 from fusekit.runtime.notices import Notice, collecting
@@ -39,7 +39,11 @@ class Session:
         self._tiles: Tiles | None = None
         self._lock, self._closed = threading.Lock(), False
         self._steps: dict[int, dict[str, Any]] = {}
-        self._strokes_seen: set[str] = set()
+        self._versions, self._published = versions(stack), itertools.count()
+        same = previous if previous and previous.stack.name == stack.name else None
+        # What came of each change, by its key; and by identity, what pages may have shown.
+        self._outcomes: dict[str, dict[str, Any]] = same._outcomes if same else {}
+        self._earlier: dict[str, Edits] = same._earlier if same else {}
         self._state: dict[str, Any] = {}
         self._in_background(lambda: self._open(previous))
 
@@ -69,28 +73,41 @@ class Session:
             finally:
                 self._publish(self._editor)
 
-    def paint(self, stroke: Stroke, key: str, again: bool) -> None:
-        """Paint a stroke once, however often it is sent. With `again`, it may not be new."""
+    def make(self, change: Change) -> dict[str, Any]:
+        """What came of the change. Any tab may send it, but only its first arrival counts."""
 
-        def paint(editor: Editor) -> None:
-            # The server that a stroke was first sent to may have saved it, and then been killed.
-            if key not in self._strokes_seen and not (
-                again and stroke in editor.edits.strokes[-1:]
-            ):
-                editor.add(stroke)
-            self._strokes_seen.add(key)
+        def once(editor: Editor) -> dict[str, Any]:
+            if change.key not in self._outcomes:
+                try:
+                    self._outcomes[change.key] = change.make(editor, self._earlier)
+                except FusekitError as error:
+                    self._outcomes[change.key] = {"error": str(error)}
+            return self._outcomes[change.key]
 
-        self.act(paint)
+        if "error" in (outcome := self.act(once)):
+            raise FusekitError(outcome["error"])
+        return outcome
 
-    def leave_out(self, number: int, out: bool) -> None:
-        def fuse_again(editor: Editor) -> None:
-            frame_number(editor.opened, number, "leave out")
-            others = set(editor.edits.left_out) - {number}
-            numbers = Omissions.of(editor.stack, [*others, number] if out else [*others]).left_out
-            self._tiles = None
-            self._in_background(lambda: editor.leave_out(numbers))
+    def catch_up(self) -> None:
+        """Show what another editor has saved. A fault of the file is told at the next change."""
+        if not self._lock.locked():
+            with suppress(FusekitError):
+                self.act(Editor.catch_up)
 
-        self.act(fuse_again)
+    def news(self, stack: Group) -> str | None:
+        """How the files of `stack` differ from those that were fused, if they do."""
+        then, now = self._versions, versions(stack)
+        found = {
+            "New": [file for file in now if file not in then],
+            "Gone": [file for file in then if file not in now],
+            "Changed": [file for file in then if now.get(file, then[file]) != then[file]],
+        }
+        parts = [
+            f"{what}: {files[0].name}{f' and {len(files) - 1} more' if files[1:] else ''}."
+            for what, files in found.items()
+            if files
+        ]
+        return " ".join(["The frames are not those that were fused.", *parts]) if parts else None
 
     def close(self) -> None:
         """Stop at the next step, and free the memory and the cache."""
@@ -107,8 +124,10 @@ class Session:
         with collecting() as self._notices:
             frames = self._shelf.opened(self.stack)
         self._editor = Editor(frames, self._recipe, edits=self._shelf.edits_of(self.stack))
+        for edits in filter(None, (self._editor.stored, self._editor.edits)):
+            self._earlier[edits.identity()] = edits.model_copy(update={"strokes": (), "undone": ()})
 
-    def _in_background(self, work: Callable[[], None]) -> None:
+    def _in_background(self, work: Callable[[], object]) -> None:
         def run() -> None:
             with self._lock, progress.shown_on(self._step):
                 try:
@@ -141,15 +160,24 @@ class Session:
     def _publish(self, editor: Editor) -> None:
         if self._fusing:
             return
+        if not editor.fused:
+            self._tiles = None
+            self._in_background(lambda: editor.plain)
+            return
         if not self._tiles or self._tiles.plain is not editor.plain:
             self._tiles = Tiles(editor)
             self._described = self._description(editor, self._tiles)
         latest = editor.changes[-CHANGES_TOLD:]
         self._state = self._described | {
+            "serial": next(self._published),
             "revision": len(editor.changes),
             "changes": [region._asdict() for region in latest],
             "strokes": len(editor.edits.strokes),
             "undone": len(editor.edits.undone),
+            "keys": {
+                "strokes": [stroke.key for stroke in editor.edits.strokes],
+                "undone": [stroke.key for stroke in editor.edits.undone],
+            },
         }
 
     def _description(self, editor: Editor, tiles: Tiles) -> dict[str, Any]:
@@ -169,6 +197,7 @@ class Session:
             "status": "ready",
             "fusion": secrets.token_hex(4),
             "identity": editor.edits.identity(),
+            "identities": list(self._earlier),
             "width": editor.stack.shape[1],
             "height": editor.stack.shape[0],
             "tile": TILE,

@@ -1,13 +1,14 @@
 """The stacks that the page may open, and where their edits and exports go."""
 
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from fusekit.batch.grouping import Group, Split, find_groups
 from fusekit.batch.tree import leads_out
-from fusekit.errors import InputError, OutputError
+from fusekit.errors import FusekitError, InputError, OutputError
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_stack
 from fusekit.retouch.places import edits_beside, edits_name
@@ -24,11 +25,20 @@ class Shelf:
     stacks: tuple[Group, ...]
     # The folder for exports.
     output: Path
-    # The edits of the only stack, if the user named them.
+    # The edits of the first stack, if the user named them.
     edits: Path | None = None
     channel: str | None = None
     time: int | None = None
     time_as_focus: bool = False
+
+    def rescanned(self) -> "Shelf":
+        """As the folder stands now. Each stack keeps its place, and new ones come last."""
+        try:
+            found, error = find_stacks(self.path, self.output), "Its files are no longer there."
+        except FusekitError as cause:
+            found, error = (), str(cause)
+        stacks = {stack.name: Group(stack.name, error=error) for stack in self.stacks}
+        return replace(self, stacks=tuple((stacks | {each.name: each for each in found}).values()))
 
     def opened(self, stack: Group) -> Stack:
         if stack.error:
@@ -37,7 +47,7 @@ class Shelf:
 
     def edits_of(self, stack: Group) -> Path:
         """The stack's edits, or else the first place where they can be written."""
-        if self.edits:
+        if self.edits and stack.name == self.stacks[0].name:
             return self.edits
         places = self.edits_places(stack)
         existing = (place for place in places if os.path.lexists(place))
@@ -62,6 +72,25 @@ def find_stacks(path: Path | None, output: Path) -> tuple[Group, ...]:
         raise InputError(f"{path}: no such folder or file.")
     open_stack([path], time=0, time_as_focus=True)
     return (Group(path.stem, (path,), paged=True),)
+
+
+def neighbours(stack: Group) -> set[Path]:
+    """All that lies beside the stack's files. While that is the same, it has no new frame."""
+    found: set[Path] = set()
+    for folder in {file.parent for file in stack.files}:
+        with suppress(OSError):
+            found.update(path for path in folder.iterdir() if not path.name.startswith("."))
+    return found
+
+
+def versions(stack: Group) -> dict[Path, tuple[int, int]]:
+    """The size and time of each of the stack's files that is there."""
+    found = {}
+    for file in stack.files:
+        with suppress(OSError):
+            status = file.stat()
+            found[file] = status.st_size, status.st_mtime_ns
+    return found
 
 
 def export_name(stack: Group) -> str:

@@ -136,6 +136,12 @@ def read_single(path: Path) -> StoredFrame:
     return first
 
 
+def read_sensor_values(path: Path) -> bytes:
+    """Of a RAW file, before any development."""
+    with decoding(path, "not a readable image"):
+        return reader_for(path).sensor_values(path)
+
+
 def read_format(path: Path) -> PixelFormat:
     """What the header says, without decoding any pixels."""
     return read_single(path).upright_format

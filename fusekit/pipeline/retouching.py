@@ -18,9 +18,10 @@ from fusekit.io.opening import FilePath
 from fusekit.mrf import Energy
 from fusekit.pipeline.editing.cache import FrameCache
 from fusekit.pipeline.editing.canvas import Canvas
-from fusekit.pipeline.editing.edits import read_edits
+from fusekit.pipeline.editing.edits_file import read_edits
+from fusekit.pipeline.editing.fitting import blank_edits, fitted
 from fusekit.pipeline.editing.omissions import Omissions
-from fusekit.pipeline.editing.provenance import Checksums, fitted
+from fusekit.pipeline.editing.provenance import Provenance
 from fusekit.pipeline.editing.seam import distance_to
 from fusekit.pipeline.editing.stencils import Stencil, bounds, seam_for
 from fusekit.recipes.recipe import Recipe
@@ -73,18 +74,18 @@ class Retouching:
         self._name, self._edits = str(edits), None if edits is None else read_edits(Path(edits))
 
     def watch(self, opened: Stack) -> Stack:
-        """The stack to prepare. It refuses to decode a frame that the edits were not made for."""
+        """The stack to prepare."""
         self._numbers = [frame_number(opened, frame, "pin") for frame, _ in self._masks]
-        self._checksums = Checksums(opened, self._edits, self._name)
-        return self._checksums.stack if self._edits else opened
+        self._provenance = Provenance(opened)
+        return self._provenance.stack if self._edits else opened
 
     def fit(self, prepared: Stack, recipe: Recipe) -> Stack:
         """The stack to fuse."""
         stack = prepared
         if self._edits:
-            self._checksums.originals()
-            self._edits = fitted(self._edits, prepared, recipe, self._name)
-            self._omissions = Omissions.of(prepared, self._edits.left_out)
+            blank = blank_edits(self._provenance, prepared, recipe)
+            self._edits = fitted(self._edits, blank, self._provenance, prepared, self._name)
+            self._omissions = Omissions.of(prepared, self._edits)
             stack = self._omissions.applied(prepared)
         self._pinned, self._wanted = self._pin_map(stack), self._label_positions(stack)
         return stack

@@ -1,12 +1,20 @@
 """A real Chromium, used as a person would use it."""
 
+import json
 import os
 import shutil
+import time
+from pathlib import Path
 
-from selenium import webdriver
-from selenium.webdriver import ActionChains
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
+import pytest
+
+from tests.editor.conftest import SHAPE
+
+Keys = pytest.importorskip("selenium.webdriver", reason="selenium is not installed").Keys
+from selenium import webdriver  # noqa: E402
+from selenium.webdriver import ActionChains  # noqa: E402
+from selenium.webdriver.common.by import By  # noqa: E402
+from selenium.webdriver.support.wait import WebDriverWait  # noqa: E402
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 DRIVER = shutil.which("chromedriver")
@@ -16,6 +24,16 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 FILL = 0.97
 # The first fusion may have to compile.
 PATIENCE_SECONDS = 240
+SIZE = SHAPE[::-1]
+EDITS = Path("photos/fusekit-edits.json")
+
+
+def paint(browser, *points, pane="#result", **details):
+    browser.drag([browser.place(point, SIZE, pane) for point in points], **details)
+
+
+def strokes():
+    return json.loads(EDITS.read_text())["strokes"]
 
 
 class Browser:
@@ -81,6 +99,15 @@ class Browser:
             self.mouse("mouseMoved", place, button=button, **details)
         if release:
             self.mouse("mouseReleased", places[-1], button=button, clickCount=1, **details)
+
+    def double_click(self, selector, pause):
+        box = self.find(selector).rect
+        place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.mouse("mouseMoved", place)
+        for count in (1, 2):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.mouse(kind, place, button="left", clickCount=count)
+            time.sleep(pause)
 
     def colour_at(self, place, pane="#result"):
         script = """const [canvas, x, y] = arguments, box = canvas.getBoundingClientRect();

@@ -1,5 +1,6 @@
 import http.client
 import json
+import os
 import threading
 import time
 from pathlib import Path
@@ -26,6 +27,29 @@ def photos(frames, cli):
     for number, frame in enumerate(frames):
         Image.fromarray(frame).save(f"photos/{number}.png")
     return "photos"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from tests.editor.browser import BROWSER, DRIVER, Browser
+
+    if not (BROWSER and DRIVER) and not os.environ.get("FUSEKIT_REQUIRE_BROWSER"):
+        pytest.skip("chromium and chromedriver are not both on the PATH")
+    browser = Browser(1100, 520)
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    for tab in chromium.driver.window_handles[1:]:
+        chromium.driver.switch_to.window(tab)
+        chromium.driver.close()
+    chromium.driver.switch_to.window(chromium.driver.window_handles[0])
+    chromium.open("about:blank")
+    faults = [line for line in chromium.driver.get_log("browser") if line["source"] != "network"]
+    assert not [line for line in faults if line["level"] == "SEVERE"]
 
 
 class Client:
@@ -57,9 +81,9 @@ def serve(cli):
     """Starts a server on a folder, with `out` for its exports, and gives a client of it."""
     running = []
 
-    def start(path, port=0):
-        Path("out").mkdir(exist_ok=True)
-        path, output = Path(path).absolute(), Path("out").absolute()
+    def start(path, port=0, output="out"):
+        Path(output).mkdir(exist_ok=True)
+        path, output = Path(path).absolute(), Path(output).absolute()
         server = Server(Shelf(path, find_stacks(path, output), output), Recipe.load("stack"), port)
         running.append((server, threading.Thread(target=server.run)))
         running[-1][1].start()

@@ -1,10 +1,8 @@
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, PngImagePlugin
 from scipy import ndimage
 
 from fusekit import Editor, Recipe, fuse
@@ -115,8 +113,7 @@ def test_undo_and_redo_pass_through_the_same_pictures_however_little_is_kept(
     for frame in (0, 3, (0, 1), 2):
         editor.paint(frame, rng.uniform(20, 100, (2, 2)), 8)
         seen.append(editor.image())
-    editor.paint(0, [(-500, -500)], 8)
-    for image in reversed(seen):
+    for image in reversed(seen[:-1]):
         assert editor.undo()
         assert np.array_equal(editor.image(), image)
     assert not editor.undo()
@@ -145,6 +142,18 @@ def test_run_replays_edits_to_the_same_bytes(photos, cli, monkeypatch, options):
     assert reopened.redo()
 
 
+def test_a_stroke_that_reaches_nothing_is_not_kept():
+    shots = render(scene("cards", 3, (160, 260)), 3, blur=2).frames
+    frames = [shots[0][:, :240], shots[1][:, 20:], shots[2][:, 20:]]
+    editor = Editor(frames, Recipe.load("stack").set("prepare.reference", "first"))
+    editor.paint(1, [(100, 60)], 8)
+    editor.undo()
+    editor.paint(0, [(-50, 60)], 8)
+    editor.paint(1, [(5, 60)], 8)
+    assert not editor.undo()
+    assert editor.redo()
+
+
 def test_strokes_from_a_frame_wait_while_it_is_left_out(frames):
     editor = Editor(frames)
     editor.paint(3, [(30, 60)], 10)
@@ -168,21 +177,6 @@ def test_a_frame_that_is_left_out_still_fills_an_edge_that_only_it_shows():
     assert np.abs(fusion.image[:, :12] - frames[0][:, :12].astype(float)).mean() < 3
     assert 0 not in fusion.labels[:, 40:]
     assert any("still used there" in notice.text for notice in fusion.notices)
-
-
-def test_edits_know_their_frames_by_their_pixels(photos, frames, cli):
-    scribble(editor := Editor(frames))
-    editor.save("e.json")
-    rated = PngImagePlugin.PngInfo()
-    rated.add_text("Rating", "5")
-    Image.fromarray(frames[1]).save("photos/1.png", pnginfo=rated)
-    assert np.array_equal(fuse(photos, edits="e.json").image, editor.image())
-    Image.fromarray(frames[1] ^ 1).save("photos/1.png")
-    assert "other frames: photos/1.png" in cli.error("run", photos, "--edits", "e.json")
-    with pytest.raises(InputError, match="other frames"):
-        Editor(photos, edits="e.json")
-    shutil.copy("photos/0.png", "photos/4.png")
-    assert "4 of them, and not 5" in cli.error("run", photos, "--edits", "e.json")
 
 
 def test_strokes_follow_the_picture_when_it_is_framed_otherwise(tmp_path):
@@ -209,7 +203,7 @@ def damaged(document, **changes):
         (lambda d: "", "damaged"),
         (lambda d: "[" * 100_000, "damaged"),
         (lambda d: "[]", "no `format`"),
-        (lambda d: damaged(d, format=2), "format 2 is unknown"),
+        (lambda d: damaged(d, format=3), "format 3 is unknown"),
         (lambda d: damaged(d, left_out=[9]), "no frame 9"),
         (lambda d: damaged(d, strokes=[d["strokes"][0] | {"radius": 1e9}]), "strokes.0.radius"),
         (lambda d: damaged(d, strokes=[d["strokes"][0] | {"frames": None}]), "has `frames`"),
@@ -234,12 +228,17 @@ def test_edits_of_format_1_keep_opening(frames):
     assert editor.fusion().labels[[20, 35, 100], [20, 50, 190]].tolist() == [3, 0, 1]
 
 
-def test_two_editors_of_one_file_keep_each_others_strokes(frames, tmp_path):
-    first, second = (Editor(frames, edits=tmp_path / "e.json") for _ in range(2))
-    first.paint(3, [(30, 30)], 5)
-    second.paint(2, [(30, 90)], 5)
-    first.paint(0, [(170, 90)], 5)
-    assert first.fusion().labels[[30, 90, 90], [30, 30, 170]].tolist() == [3, 2, 0]
+def test_edits_of_format_1_are_saved_again_whole(frames, tmp_path):
+    old = Path(__file__).with_name("format-1.json").read_text()
+    (path := tmp_path / "e.json").write_text(old)
+    editor = Editor(frames, edits=path)
+    assert path.read_text() == old
+    assert editor.undo()
+    assert editor.redo()
+    old, new = json.loads(old), json.loads(path.read_text())
+    for stroke in new["strokes"] + new["undone"]:
+        del stroke["key"]
+    assert all(new[part] == old[part] for part in ("view", "left_out", "strokes", "undone"))
 
 
 def test_a_stroke_that_cannot_be_saved_is_not_painted(frames, tmp_path):
@@ -258,6 +257,9 @@ def test_saving_spares_files_that_others_made(photos):
             editor.save(name)
         editor.save(name, overwrite=True)
         editor.save(name)
+        Path(name).write_bytes(Path(name).read_bytes() + b" ")
+        with pytest.raises(OutputError, match="exists"):
+            editor.save(name)
     with pytest.raises(OutputError, match="also an input"):
         editor.save("photos/0.png", overwrite=True)
 

@@ -9,44 +9,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from fusekit import Editor
-from tests.editor.conftest import SHAPE
-
-Keys = pytest.importorskip("selenium.webdriver", reason="selenium is not installed").Keys
-from tests.editor.browser import BROWSER, DRIVER, Browser  # noqa: E402
-
-pytestmark = pytest.mark.skipif(
-    not (BROWSER and DRIVER) and not os.environ.get("FUSEKIT_REQUIRE_BROWSER"),
-    reason="chromium and chromedriver are not both on the PATH",
-)
-SIZE = SHAPE[::-1]
-EDITS = Path("photos/fusekit-edits.json")
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser(1100, 520)
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    chromium.open("about:blank")
-    faults = [line for line in chromium.driver.get_log("browser") if line["source"] != "network"]
-    assert not [line for line in faults if line["level"] == "SEVERE"]
-
-
-def paint(browser, *points, pane="#result", **details):
-    browser.drag([browser.place(point, SIZE, pane) for point in points], **details)
-
-
-def strokes():
-    return json.loads(EDITS.read_text())["strokes"]
+from tests.editor.browser import EDITS, SIZE, Keys, paint, strokes
 
 
 def test_opening_painting_undoing_reloading_and_exporting(browser, photos, frames, serve, cli):

@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 import socket
 from pathlib import Path
@@ -91,7 +92,7 @@ def test_no_request_reaches_outside(client, tmp_path):
         "",
         "link.png",
     ):
-        assert client.send(f"{STACK}/export", {"name": name, "overwrite": True})[0] == 400
+        assert client.send(f"{STACK}/export", {"name": name, "replace": [name]})[0] == 400
     assert files() == before
 
 
@@ -125,7 +126,7 @@ def test_a_stroke_that_is_sent_again_is_painted_once(client, photos, serve):
 
     assert [count(client), count(client), count(client, key="b")] == [1, 1, 2]
     successor = serve(photos)
-    assert successor.opened()["strokes"] == count(successor, key="b", again=True) == 2
+    assert successor.opened()["strokes"] == count(successor, key="b") == 2
 
 
 def test_one_stack_is_open_at_a_time_and_keeps_its_strokes(photos, serve):
@@ -147,13 +148,36 @@ def test_export_offers_what_run_does_and_asks_before_it_replaces(client, cli):
     client.send(f"{STACK}/strokes", PAINTING)
     Path("out/a-labels.png").write_text("mine")
     asked = {"name": "a.tif", "kinds": ["labels", "depth"], "z_step": 5}
-    assert client.send(f"{STACK}/export", asked)[1]["existing"] == ["a-labels.png"]
+    assert client.send(f"{STACK}/export", asked)[1]["existing"] == [
+        {"name": "a-labels.png", "changed": False}
+    ]
     assert [path.name for path in Path("out").iterdir()] == ["a-labels.png"]
-    written = client.send(f"{STACK}/export", asked | {"overwrite": True})[1]["written"]
+    written = client.send(f"{STACK}/export", asked | {"replace": ["a-labels.png"]})[1]["written"]
     assert written == ["a.tif", "a-labels.png", "a-depth.tif"]
     maps = "--labels", written[1], "--depth", written[2], "--z-step", "5um"
     cli.json("run", "photos", "--edits", EDITS, "-o", written[0], *maps)
     assert all(Path(name).read_bytes() == Path("out", name).read_bytes() for name in written)
+
+
+def test_an_answer_holds_only_for_the_files_that_were_asked_about(client):
+    asked = {"name": "a.tif", "kinds": ["labels"], "replace": ["a.tif"]}
+    client.send(f"{STACK}/export", asked)
+    before = files()
+    client.send(f"{STACK}/strokes", PAINTING)
+    existing = client.send(f"{STACK}/export", asked)[1]["existing"]
+    assert [each["name"] for each in existing] == ["a.tif", "a-labels.png"]
+    assert before.items() <= files().items()
+
+
+def test_changes_made_before_frames_arrived_keep_their_frames(client, frames):
+    then = client.opened()["identity"]
+    Path("photos/0.png").rename("0.png")
+    assert then != client.opened()["identity"]
+    client.send(f"{STACK}/strokes", PAINTING | {"key": f"{then}:a"})
+    client.send(f"{STACK}/left-out", {"frame": 1, "out": True, "key": f"{then}:b"})
+    saved = json.loads(EDITS.read_text())
+    numbers = saved["strokes"][0]["frames"][0], *saved["left_out"]
+    assert [saved["frames"][number]["name"] for number in numbers] == ["3.png", "1.png"]
 
 
 def test_tiles_show_each_layer(client, frames):

@@ -5,6 +5,11 @@
  * @typedef {{left: number, top: number, right: number, bottom: number}} Region
  * @typedef {"snap" | "copy" | "erase"} Brush
  * @typedef {{brush: Brush, frames?: [number, number], radius: number, points: Point[]}} Stroke
+ * @typedef {{strokes: string[], undone: string[]}} Keys Of the strokes, with the latest last.
+ * @typedef {{action: "strokes", stroke: Stroke}
+ *   | {action: "undo" | "redo", target: string}
+ *   | {action: "left-out", frame: number, out: boolean}} Change
+ * @typedef {{missed?: boolean, stroke?: Stroke, waits_for?: string}} Outcome Of a change.
  * @typedef {{name: string, files: number, error: string | null, edited: boolean}} Listed
  * @typedef {{number: number, name: string, colour: number[] | null}} Frame No colour if left out.
  * @typedef {{x: number, y: number, side: number, frame: number, rival: number}} Doubt
@@ -23,6 +28,8 @@
  * @property {Progress | null} progress
  * @property {string} fusion Changes whenever the stack is fused.
  * @property {string} identity Stays for as long as strokes mean the same.
+ * @property {string[]} identities Those for which the server takes changes.
+ * @property {string | null} news How the frames on disk differ from those that were fused.
  * @property {number} width
  * @property {number} height
  * @property {number} tile
@@ -31,10 +38,12 @@
  * @property {Doubt[]} doubts
  * @property {string} edits The file that the strokes are saved in.
  * @property {Choices} export
- * @property {number} revision How many changes there have been.
+ * @property {number} serial Grows with each state.
+ * @property {number} revision How many changes of the picture there have been.
  * @property {Region[]} changes The latest of them.
  * @property {number} strokes
  * @property {number} undone
+ * @property {Keys} keys
  *
  * @typedef {Fused
  *   | {status: "fusing", progress: Progress | null}

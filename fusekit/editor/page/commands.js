@@ -62,14 +62,19 @@ const GROUPS = {
     smaller: held(["["], "Smaller brush", (desk) => desk.resizeBrush(desk.radius / BRUSH_STEP)),
     larger: held(["]"], "Larger brush", (desk) => desk.resizeBrush(desk.radius * BRUSH_STEP)),
     undo: {
-      ...held(["Ctrl+Z"], "Undo", (desk) => desk.change("undo")),
-      possible: (desk) => desk.state.strokes + desk.connection.waiting > 0,
+      ...held(["Ctrl+Z"], "Undo", (desk) => desk.undo()),
+      possible: (desk) => Boolean(desk.painting) || desk.keys.strokes.length > 0,
     },
     redo: {
-      ...held(["Ctrl+Shift+Z", "Ctrl+Y"], "Redo", (desk) => desk.change("redo")),
-      possible: (desk) => desk.state.undone + desk.connection.waiting > 0,
+      ...held(["Ctrl+Shift+Z", "Ctrl+Y"], "Redo", (desk) => desk.retrace("redo")),
+      possible: (desk) => !desk.painting && desk.keys.undone.length > 0,
     },
-    export: { keys: ["Ctrl+E", "Ctrl+S"], does: "Export", run: openExport },
+    export: {
+      keys: ["Ctrl+E", "Ctrl+S"],
+      does: "Export",
+      run: openExport,
+      possible: (desk) => !desk.painting,
+    },
   },
   Frames: {
     previous: held(["←", "↑"], "Previous frame", (desk) => desk.choose(desk.current - 1)),
@@ -90,9 +95,9 @@ const GROUPS = {
       does: "Leave this frame out or bring it back, and fuse again",
       run(desk) {
         const { number, colour } = desk.state.frames[desk.current];
-        desk.change("left-out", { frame: number, out: Boolean(colour) });
+        desk.change({ action: "left-out", frame: number, out: Boolean(colour) });
       },
-      possible: (desk) => desk.anchor === desk.current,
+      possible: (desk) => !desk.painting && desk.anchor === desk.current,
     },
   },
   Looking: {

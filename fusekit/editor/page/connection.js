@@ -1,29 +1,32 @@
 /** Following one stack's state on the server, and sending it changes in order. */
 
-/** @import { Fused, State, Stroke } from "./api.js" */
+/** @import { Change, Fused, Outcome, State } from "./api.js" */
 import { ask, Unavailable } from "./api.js";
 import { complain } from "./messages.js";
+import { Outbox } from "./outbox.js";
 
 const BUSY_MILLISECONDS = 250;
 const IDLE_MILLISECONDS = 1000;
 
-/** @typedef {{key: string, stroke: Stroke, time: number}} Letter */
-
 export class Connection {
   /** @type {State | {status: "lost"}} */
   state = { status: "fusing", progress: null };
-  /** How many changes are on their way. */
-  waiting = 0;
-  /** @type {Promise<unknown>} */
-  #queue = Promise.resolve();
-  /** @type {Set<string>} */
-  #sending = new Set();
-  #identity = "";
+  outbox = new Outbox();
+  /** @type {Map<string, (outcome: Outcome) => void>} For the letters of this tab. */
+  #callers = new Map();
+  /** @type {Promise<void> | null} */
+  #sending = null;
+  #exports = 0;
 
   /** @param {string} path @param {() => void} changed */
   constructor(path, changed) {
     this.path = path;
     this.changed = changed;
+  }
+
+  /** How many changes and exports are on their way. */
+  get waiting() {
+    return this.outbox.letters.length + this.#exports;
   }
 
   async follow() {
@@ -40,66 +43,56 @@ export class Connection {
   }
 
   /**
-   * Ask for something once all that was asked for before is done.
-   * @param {string} action
-   * @param {object} body
+   * @param {string} identity Of the picture that the user saw.
+   * @param {Change} change
+   * @returns {Promise<Outcome>} Empty if the change was refused, which the user has been told.
    */
-  send(action, body = {}) {
-    this.waiting += 1;
+  change(identity, change) {
+    const { key } = this.outbox.add(identity, change);
+    this.#send();
     this.changed();
-    const answer = this.#queue
-      .then(() => ask(`${this.path}/${action}`, body))
-      .then((document) => {
-        if ("status" in document) this.#adopt(document);
-        return document;
-      })
-      .finally(() => {
-        this.waiting -= 1;
-        this.changed();
-      });
-    this.#queue = answer.catch(() => {});
-    return answer;
+    return new Promise((answer) => this.#callers.set(key, answer));
   }
 
-  /**
-   * The browser keeps the stroke until a server has saved or refused it, so that it outlives a
-   * reload and a server that is killed.
-   * @param {Stroke} stroke
-   */
-  paint(stroke) {
-    const letter = { key: `${this.#identity}:${crypto.randomUUID()}`, stroke, time: Date.now() };
+  /** Once all changes before it are saved. @param {object} body */
+  async export(body) {
+    this.#exports += 1;
+    this.changed();
     try {
-      localStorage.setItem(letter.key, JSON.stringify(letter));
-    } catch {
-      // Storage may be full or forbidden. The stroke is still sent.
-    }
-    return this.#post(letter, false);
-  }
-
-  /** @returns {Letter[]} The strokes on this picture that no server has saved. */
-  unsaved() {
-    try {
-      return Object.entries(localStorage)
-        .filter(([key]) => key.startsWith(`${this.#identity}:`))
-        .map(([, text]) => JSON.parse(text))
-        .sort((first, second) => first.time - second.time);
-    } catch {
-      return [];
-    }
-  }
-
-  /** @param {Letter} letter @param {boolean} again */
-  async #post({ key, stroke }, again) {
-    this.#sending.add(key);
-    try {
-      await this.send("strokes", { key, stroke, again });
-    } catch (error) {
-      if (error instanceof Unavailable) return;
-      complain(error);
+      await this.#sending;
+      if (this.outbox.letters.length) throw new Error("Some strokes are not saved yet. Try again.");
+      return await ask(`${this.path}/export`, body);
     } finally {
-      this.#sending.delete(key);
+      this.#exports -= 1;
+      this.changed();
     }
-    if (this.unsaved().length) localStorage.removeItem(key);
+  }
+
+  #send() {
+    if (this.#sending || !this.outbox.letters.length) return;
+    this.#sending = this.#sendAll().finally(() => {
+      this.#sending = null;
+    });
+  }
+
+  /** No letter may overtake another, so all wait while the server cannot take the first. */
+  async #sendAll() {
+    while (this.outbox.letters.length) {
+      const [letter] = this.outbox.letters;
+      const { action, ...body } = letter.change;
+      let answer = null;
+      try {
+        answer = await ask(`${this.path}/${action}`, { key: letter.key, ...body });
+      } catch (error) {
+        if (error instanceof Unavailable) return;
+        complain(error);
+      }
+      this.outbox.remove(letter);
+      if (answer) this.#adopt(answer);
+      this.#callers.get(letter.key)?.(answer?.outcome ?? {});
+      this.#callers.delete(letter.key);
+      this.changed();
+    }
   }
 
   /** @param {Connection["state"]} state */
@@ -107,9 +100,8 @@ export class Connection {
     if (state.status === "ready" && this.#isOutdated(state)) return;
     this.state = state;
     if (state.status === "ready") {
-      this.#identity = state.identity;
-      const left = this.unsaved().filter(({ key }) => !this.#sending.has(key));
-      for (const letter of left) this.#post(letter, true);
+      this.outbox.collect(state.identities);
+      this.#send();
     }
     this.changed();
   }
@@ -117,6 +109,6 @@ export class Connection {
   /** A poll's answer can arrive after that of a later change. @param {Fused} state */
   #isOutdated(state) {
     const now = this.state;
-    return now.status === "ready" && now.fusion === state.fusion && now.revision > state.revision;
+    return now.status === "ready" && now.fusion === state.fusion && now.serial > state.serial;
   }
 }

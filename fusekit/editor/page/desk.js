@@ -1,10 +1,10 @@
 /** What the user has chosen on a fused stack, and what they can do with it. */
 
-/** @import { Brush, Doubt, Fused, Point } from "./api.js" */
+/** @import { Brush, Change, Doubt, Fused, Point, Stroke } from "./api.js" */
 /** @import { Connection } from "./connection.js" */
 import { ask } from "./api.js";
 import { clamp } from "./dom.js";
-import { complain, toast } from "./messages.js";
+import { toast } from "./messages.js";
 import { Tiles } from "./tiles.js";
 import { View } from "./view.js";
 
@@ -41,6 +41,8 @@ export class Desk {
   doubt = null;
   /** @type {Draft[]} */
   drafts = [];
+  /** @type {Draft | null} The one that is being drawn. */
+  painting = null;
 
   /** @param {Connection} connection @param {Fused} state @param {() => void} redraw */
   constructor(connection, state, redraw) {
@@ -60,6 +62,11 @@ export class Desk {
       this.doubt = null;
     }
     this.state = this.tiles.state = state;
+  }
+
+  /** The strokes as the user has left them, saved or not. */
+  get keys() {
+    return this.connection.outbox.after(this.state.keys);
   }
 
   get moving() {
@@ -134,7 +141,7 @@ export class Desk {
     const frames = this.source;
     if (!frames && brush !== "erase") {
       toast("This frame is left out. Bring it back to paint from it.");
-      return null;
+      return;
     }
     this.before = false;
     /** @type {Draft} */
@@ -147,22 +154,58 @@ export class Desk {
       answered: false,
     };
     this.drafts.push(draft);
-    return draft;
+    this.painting = draft;
   }
 
-  /** @param {Draft} draft */
-  async finishStroke(draft) {
+  async finishStroke() {
+    const draft = this.painting;
+    if (!draft) return;
+    this.painting = null;
     const { brush, frames, radius } = draft;
     // The engine counts from the centre of the first pixel.
     const stored = (/** @type {number} */ value) => Math.round(10 * (value - 0.5)) / 10;
     const points = draft.points.map(([x, y]) => /** @type {Point} */ ([stored(x), stored(y)]));
-    await this.connection.paint({ brush, radius, points, ...(brush !== "erase" && { frames }) });
+    const stroke = { brush, radius, points, ...(brush !== "erase" && { frames }) };
+    const { missed } = await this.change({ action: "strokes", stroke });
+    if (missed) toast("Nothing was painted, as the source does not reach there.");
     draft.answered = true;
     this.redraw();
   }
 
-  /** @param {string} action @param {object} [body] */
-  change(action, body) {
-    this.connection.send(action, body).catch(complain);
+  /** A stroke that is being drawn is the latest, so that one goes. */
+  undo() {
+    if (!this.painting) return this.retrace("undo");
+    this.drafts = this.drafts.filter((draft) => draft !== this.painting);
+    this.painting = null;
+  }
+
+  /** Undo or redo a stroke, and see to it that the user notices. @param {"undo" | "redo"} action */
+  async retrace(action) {
+    const target = this.keys[action === "undo" ? "strokes" : "undone"].at(-1);
+    if (!target) return;
+    const { stroke, waits_for } = await this.change({ action, target });
+    if (!stroke) return;
+    const done = action === "undo" ? "Undid" : "Redid";
+    this.before = false;
+    if (waits_for) {
+      toast(`${done} a stroke from ${waits_for}, which is left out, so the picture is the same.`);
+    } else if (!this.#shows(stroke)) {
+      const [x, y] = stroke.points[stroke.points.length >> 1];
+      // The picture must not move under a brush.
+      if (!this.painting) this.view.show(x, y, this.view.zoom);
+      toast(`${done} a stroke that was out of view.`);
+    }
+    this.redraw();
+  }
+
+  /** @param {Change} change */
+  change(change) {
+    return this.connection.change(this.state.identity, change);
+  }
+
+  /** @param {Stroke} stroke */
+  #shows({ points }) {
+    const { left, top, right, bottom } = this.view.visible;
+    return points.some(([x, y]) => left <= x && x <= right && top <= y && y <= bottom);
   }
 }

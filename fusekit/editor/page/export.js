@@ -1,7 +1,7 @@
 /** The export dialog. */
 
 /** @import { Desk } from "./desk.js" */
-import { byId, find, make } from "./dom.js";
+import { byId, counted, find, make } from "./dom.js";
 import { textOf, toast } from "./messages.js";
 
 const dialog = find("export", HTMLDialogElement);
@@ -9,16 +9,28 @@ const form = find("export-form", HTMLFormElement);
 const stem = find("export-stem", HTMLInputElement);
 const format = find("export-format", HTMLSelectElement);
 const go = find("export-go", HTMLButtonElement);
-/** Whether the user has just been told which files exist. */
-let replacing = false;
+const replace = find("export-replace", HTMLButtonElement);
+// Replace does nothing for this long, so that a click that was meant for something else is lost.
+const READING_MILLISECONDS = 800;
+/** @type {string[]} The files that the user has just been asked about. */
+let asked = [];
+let arming = 0;
 
-/** @param {string} warning @param {boolean} [replace] */
-function tell(warning, replace = false) {
+/** @typedef {{name: string, changed: boolean}} Existing */
+
+/** @param {string} warning @param {Existing[]} [existing] */
+function tell(warning, existing = []) {
   Object.assign(byId("export-message"), { textContent: warning, className: "warning" });
   byId("export-message").hidden = !warning;
-  replacing = replace;
-  go.textContent = replace ? "Replace" : "Export";
-  go.disabled = false;
+  asked = existing.map(({ name }) => name);
+  const rows = existing.map(({ name, changed }) =>
+    make("li", {}, changed ? `${name}, which you may have edited` : name),
+  );
+  byId("export-existing").replaceChildren(...rows);
+  Object.assign(replace, { hidden: !existing.length, disabled: true });
+  clearTimeout(arming);
+  arming = setTimeout(() => Object.assign(replace, { disabled: false }), READING_MILLISECONDS);
+  Object.assign(go, { textContent: "Export", disabled: false });
   byId("export-cancel").textContent = "Cancel";
 }
 
@@ -46,12 +58,15 @@ function fill(desk) {
   }
   byId("export-cancel").onclick = () => dialog.close();
   form.oninput = () => go.disabled || tell("");
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    write(desk).catch((error) => {
+  const attempt = (/** @type {string[]} */ agreed) =>
+    write(desk, agreed).catch((error) => {
       tell(textOf(error));
       dialog.showModal();
     });
+  replace.onclick = () => attempt(asked);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    attempt([]);
   };
 }
 
@@ -65,26 +80,28 @@ function shaping() {
   );
 }
 
-/** @param {Desk} desk */
-async function write(desk) {
+/** @param {Desk} desk @param {string[]} agreed The files that may be replaced. */
+async function write(desk, agreed) {
+  replace.hidden = true;
   Object.assign(go, { textContent: "Writing…", disabled: true });
   // The export goes on without the dialog.
   byId("export-cancel").textContent = "Hide";
-  /** @type {{existing: string[], written: string[], notices: string[]}} */
-  const { existing, written, notices } = await desk.connection.send("export", {
+  /** @type {{existing: Existing[], written: string[], notices: string[]}} */
+  const { existing, written, notices } = await desk.connection.export({
     name: stem.value.trim() + format.value,
     kinds: new FormData(form).getAll("kind"),
     private_exif: find("export-private", HTMLInputElement).checked,
     bits: find("export-bits", HTMLInputElement).checked ? 16 : null,
-    overwrite: replacing,
+    replace: agreed,
     ...shaping(),
   });
   if (existing.length) {
-    const names = existing.slice(0, 4).join(", ") + (existing.length > 4 ? " and more" : "");
-    tell(`The folder already has ${names}. Choose another name, or replace.`, true);
+    const files = existing[1] ? `these ${counted(existing.length, "file")}` : existing[0].name;
+    tell(`The folder already has ${files}. Choose another name, or replace:`, existing);
     dialog.showModal();
     // A second press of Enter must not destroy anything.
-    byId("export-cancel").focus();
+    byId("export-cancel").focus({ preventScroll: true });
+    byId("export-message").scrollIntoView();
     return;
   }
   tell("");

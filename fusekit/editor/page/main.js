@@ -3,6 +3,7 @@
 /** @import { Listed } from "./api.js" */
 /** @import { Curtain } from "./messages.js" */
 import { ask } from "./api.js";
+import { guardDoubleClicks } from "./clicks.js";
 import { Connection } from "./connection.js";
 import { byId, counted, make } from "./dom.js";
 import { complain, describe, showCurtain } from "./messages.js";
@@ -42,6 +43,11 @@ function showStack(index, name) {
     const { state } = connection;
     showCurtain(curtainFor(connection));
     if (state.status !== "ready") return;
+    if (workspace && workspace.desk.state.identity !== state.identity) {
+      // The stack was fused from other frames. What the user began on the old picture goes first.
+      if (!connection.waiting && !workspace.desk.painting) location.reload();
+      return;
+    }
     workspace ??= new Workspace(connection, state);
     workspace.desk.adopt(state);
     workspace.redraw();
@@ -68,9 +74,10 @@ function curtainFor(connection) {
       return { title: "Another stack is open", text, reopen };
     }
     case "lost": {
-      const unsaved = connection.unsaved().length;
-      const kept = unsaved
-        ? `This browser keeps ${counted(unsaved, "unsaved stroke")} for it.`
+      const { letters } = connection.outbox;
+      const noun = letters.every(({ change }) => change.action === "strokes") ? "stroke" : "change";
+      const kept = letters.length
+        ? `This browser keeps ${counted(letters.length, `unsaved ${noun}`)} for it.`
         : "All your strokes are saved.";
       const text = `Run “fusekit edit” again, and use the address that it prints. ${kept}`;
       return { title: "fusekit has stopped", text };
@@ -90,4 +97,5 @@ async function main() {
 
 addEventListener("error", (event) => complain(event.error ?? event.message));
 addEventListener("unhandledrejection", (event) => complain(event.reason));
+guardDoubleClicks();
 main();

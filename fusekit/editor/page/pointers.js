@@ -19,8 +19,8 @@ export function listenToPointers(desk, canvas) {
   const { view } = desk;
   /** @type {Map<number, Point>} The pointers that drag the picture. */
   const dragging = new Map();
-  /** @type {{id: number, draft: Draft} | null} */
-  let painting = null;
+  /** The pointer that began the latest stroke. */
+  let brushId = -1;
 
   /** @param {MouseEvent} event @returns {Point} */
   function placeOf(event) {
@@ -31,8 +31,8 @@ export function listenToPointers(desk, canvas) {
   /** @param {PointerEvent} event */
   function startPainting(event) {
     const brush = event.buttons & ERASER || desk.tool === "hand" ? "erase" : desk.tool;
-    const draft = desk.beginStroke(brush, placeOf(event));
-    painting = draft && { id: event.pointerId, draft };
+    desk.beginStroke(brush, placeOf(event));
+    brushId = event.pointerId;
   }
 
   /** @param {Draft} draft @param {MouseEvent} event @param {number} spacing */
@@ -53,7 +53,7 @@ export function listenToPointers(desk, canvas) {
 
   canvas.onpointerdown = (event) => {
     // A hand that rests on the screen must not move the picture under the pen.
-    if (painting) return;
+    if (desk.painting) return;
     canvas.setPointerCapture(event.pointerId);
     const moves = desk.moving || event.pointerType === "touch" || [1, 2].includes(event.button);
     if (moves) dragging.set(event.pointerId, placeOf(event));
@@ -63,16 +63,16 @@ export function listenToPointers(desk, canvas) {
 
   canvas.onpointermove = (event) => {
     if (event.pointerType !== "touch") desk.pointer = placeOf(event);
-    if (painting?.id === event.pointerId) {
-      const { draft } = painting;
+    const draft = desk.painting;
+    if (draft && brushId === event.pointerId) {
       for (const each of [...(event.getCoalescedEvents?.() ?? []), event]) {
         extend(draft, each, Math.max(SPACING * draft.radius, 1));
       }
       if (draft.points.length > MAX_POINTS) {
-        desk.finishStroke(draft);
+        desk.finishStroke();
         startPainting(event);
       }
-    } else if (!painting && dragging.has(event.pointerId)) {
+    } else if (!draft && dragging.has(event.pointerId)) {
       drag(event.pointerId, placeOf(event));
     }
     desk.redraw();
@@ -80,10 +80,9 @@ export function listenToPointers(desk, canvas) {
 
   canvas.onpointerup = canvas.onpointercancel = (event) => {
     dragging.delete(event.pointerId);
-    if (painting?.id !== event.pointerId) return;
-    if (event.type === "pointerup") extend(painting.draft, event, 1);
-    desk.finishStroke(painting.draft);
-    painting = null;
+    if (!desk.painting || brushId !== event.pointerId) return;
+    if (event.type === "pointerup") extend(desk.painting, event, 1);
+    desk.finishStroke();
   };
 
   canvas.onpointerleave = () => {

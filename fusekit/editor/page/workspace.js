@@ -5,7 +5,7 @@
 import { listenToCommands, showCommands } from "./commands.js";
 import { Desk, MAX_RADIUS, MIN_RADIUS } from "./desk.js";
 import { byId, counted, find } from "./dom.js";
-import { describe } from "./messages.js";
+import { describe, toast } from "./messages.js";
 import { Panes } from "./panes.js";
 import { listenToPointers } from "./pointers.js";
 import { Review } from "./review.js";
@@ -57,6 +57,7 @@ export class Workspace {
       desk.resizeBrush(MIN_RADIUS * Math.exp(RADIUS_RANGE * this.#size.valueAsNumber));
       this.redraw();
     };
+    byId("fuse-again").onclick = () => connection.open();
     keepAcrossReloads(desk);
     new ResizeObserver(() => this.redraw()).observe(this.#panes.result.canvas);
   }
@@ -98,6 +99,9 @@ export class Workspace {
     showCommands(desk);
     this.#strip.show(desk);
     this.#review.show(desk);
+    if (state.news && byId("news").hidden) toast(state.news);
+    byId("news").hidden = !state.news;
+    byId("news-text").textContent = byId("news-text").title = state.news ?? "";
     byId("desk").classList.toggle("alone", desk.alone);
     byId("desk").classList.toggle("moving", desk.moving);
     this.#size.valueAsNumber = Math.log(radius / MIN_RADIUS) / RADIUS_RANGE;

@@ -56,6 +56,10 @@ class Reader(FileFormat):
         """Either of those two, for a format whose settings depend on all files of the `stack`."""
         return (self.read_undeveloped if undeveloped else self.read_like)(path, stack[0])
 
+    def sensor_values(self, path: Path) -> bytes:
+        """For a `raw` format: what tells this shot from others, and stays when it is tagged."""
+        return path.read_bytes()
+
     def recognises(self, path: Path) -> bool:
         """Whether the content is of this format."""
         with path.open("rb") as file:

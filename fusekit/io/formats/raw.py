@@ -50,6 +50,12 @@ class RawReader(Reader):
         decode = partial(development.demosaic if sensor else development.develop, path, stack)
         return [StoredFrame(pixels, decode, metadata, orientation=_ORIENTATIONS[sizes.flip])]
 
+    def sensor_values(self, path: Path) -> bytes:
+        from fusekit.io.raw import libraw
+
+        with libraw.unpacked(path) as raw:
+            return bytes(raw.raw_image.tobytes())
+
 
 class DngWriter(Writer):
     """Linear DNG, in the colours of the camera that took the RAW frames."""

@@ -1,24 +1,34 @@
-"""The edits file: strokes, and what they were painted on. docs/editor.md describes the format."""
+"""Strokes, what they were painted on, and each change that can be made to them."""
 
-import json
 import zlib
-from pathlib import Path
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError
 
 from fusekit.errors import InputError
-from fusekit.runtime.atomic import write_text
 
-# Files of every earlier version must keep opening.
-FORMAT = 1
-MAX_FILE_BYTES, MAX_POINTS, MAX_RADIUS = 64_000_000, 20_000, 2000
+MAX_POINTS, MAX_RADIUS = 20_000, 2000
 
 Brush: TypeAlias = Literal["snap", "copy", "erase"]
 Number: TypeAlias = Annotated[int, Field(ge=0, le=10**9)]
 Coordinate: TypeAlias = Annotated[float, Strict(), Field(ge=-1e6, le=1e6)]
 Point: TypeAlias = tuple[Coordinate, Coordinate]
+Key: TypeAlias = Annotated[str, Field(max_length=64)]
+
+
+def _enclosing(corners: tuple[Point, ...]) -> tuple[Point, ...]:
+    sides = np.diff([*corners, *corners[:2]], axis=0)
+    turns = sides[:-1, 0] * sides[1:, 1] - sides[:-1, 1] * sides[1:, 0]
+    if not ((turns > 0).all() or (turns < 0).all()):
+        raise ValueError("they enclose no picture")
+    return corners
+
+
+# Those of the picture, in a frame's photograph, clockwise from top left.
+Corners: TypeAlias = Annotated[tuple[Point, Point, Point, Point], AfterValidator(_enclosing)]
+Side: TypeAlias = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class Record(BaseModel):
@@ -41,37 +51,38 @@ class Stroke(Record):
     frames: tuple[Number, Number] | None = None
     radius: Annotated[float, Strict(), Field(ge=0.5, le=MAX_RADIUS)]
     points: Annotated[tuple[Point, ...], Field(min_length=1, max_length=MAX_POINTS)]
+    # It tells this stroke from all others, however alike they are.
+    key: Key = ""
 
 
 class Original(Record):
-    """One frame of the input. Only the checksum is compared, so files may be renamed."""
+    """One frame. It is known by its checksum, so files may be renamed."""
 
     name: str
     checksum: str
+    # They place the strokes once the view's own frame is gone.
+    corners: Corners | None = None
 
 
 class View(Record):
     """Where the picture lay in one frame's photograph, which depends on alignment and cropping."""
 
     frame: Number
-    # The picture's width and height, and its corners in the photograph, clockwise from top left.
-    size: tuple[Number, Number]
-    corners: tuple[Point, Point, Point, Point]
-
-    @model_validator(mode="after")
-    def _encloses_a_picture(self) -> Self:
-        sides = np.diff([*self.corners, *self.corners[:2]], axis=0)
-        turns = sides[:-1, 0] * sides[1:, 1] - sides[:-1, 1] * sides[1:, 0]
-        if min(self.size) < 1 or not ((turns > 0).all() or (turns < 0).all()):
-            raise ValueError("its size and corners enclose no picture")
-        return self
+    # The picture's width and height.
+    size: tuple[Side, Side]
+    corners: Corners
 
 
 class Edits(Record):
+    """A change that is made twice has the effect of one, so it is safe to send it again."""
+
+    # The input, and after it the missing frames for which strokes wait.
     frames: tuple[Original, ...]
     # In TOML.
     recipe: str
     view: View
+    # The order of focus, which tells what lies between the ends of a range.
+    order: tuple[Number, ...] = ()
     left_out: tuple[Number, ...] = ()
     strokes: tuple[Stroke, ...] = ()
     # What can be redone; the last comes first.
@@ -79,47 +90,41 @@ class Edits(Record):
 
     def identity(self) -> str:
         """The same for all edits whose strokes are interchangeable."""
-        checksums = [frame.checksum for frame in self.frames]
+        checksums = [(n, frame.checksum) for n, frame in enumerate(self.frames) if frame.corners]
         return f"{zlib.crc32(repr((checksums, self.view)).encode()):08x}"
+
+    def painted(self, stroke: Stroke) -> Self:
+        if any(each.key == stroke.key for each in (*self.strokes, *self.undone)):
+            return self
+        return self.model_copy(update={"strokes": (*self.strokes, stroke), "undone": ()})
+
+    def undoing(self, key: str) -> Self:
+        strokes, taken = _parted(self.strokes, key)
+        return self.model_copy(update={"strokes": strokes, "undone": (*self.undone, *taken)})
+
+    def redoing(self, key: str) -> Self:
+        undone, taken = _parted(self.undone, key)
+        return self.model_copy(update={"strokes": (*self.strokes, *taken), "undone": undone})
+
+    def omitting(self, out: Collection[int], back: Collection[int]) -> Self:
+        left_out = sorted({*self.left_out, *out} - set(back))
+        return self.model_copy(update={"left_out": tuple(left_out)})
+
+    def named(self) -> set[int]:
+        """The frames that are left out, or are an end of some stroke's source."""
+        sources = (n for stroke in (*self.strokes, *self.undone) for n in stroke.frames or ())
+        return {*self.left_out, *sources}
 
     def check_numbers(self, name: str) -> None:
         for stroke in (*self.strokes, *self.undone):
             if (stroke.frames is None) != (stroke.brush == "erase"):
                 raise InputError(f"{name}: a stroke has `frames` unless its brush is 'erase'.")
-        sources = (n for stroke in (*self.strokes, *self.undone) for n in stroke.frames or ())
-        if (highest := max((self.view.frame, *self.left_out, *sources))) >= len(self.frames):
+        if (highest := max((self.view.frame, *self.order, *self.named()))) >= len(self.frames):
             last = len(self.frames) - 1
             raise InputError(f"{name}: there is no frame {highest}; they run from 0 to {last}.")
 
 
-def read_edits(path: Path) -> Edits:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: an edits file has at most {MAX_FILE_BYTES:,} bytes.")
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: damaged, or not a file of edits: {error}.") from error
-    if not isinstance(document, dict) or "format" not in document:
-        raise InputError(f"{path}: damaged, or not a file of edits: it has no `format`.")
-    if (version := document.pop("format")) != FORMAT:
-        raise InputError(f"{path}: format {version!r} is unknown; this fusekit reads {FORMAT}.")
-    edits = Edits.checked(document, f"{path}: damaged edits")
-    edits.check_numbers(f"{path}: damaged edits")
-    return edits
-
-
-def write_edits(path: Path, edits: Edits) -> None:
-    """Atomically, with one line for each frame and each stroke."""
-
-    def text(value: Any) -> str:
-        if isinstance(value, tuple) and value and isinstance(value[0], dict):
-            return "[\n  " + ",\n  ".join(map(json.dumps, value)) + "\n ]"
-        return json.dumps(value)
-
-    document = {"format": FORMAT, **edits.model_dump(exclude_none=True)}
-    lines = ",\n".join(f' "{key}": {text(value)}' for key, value in document.items())
-    if len(lines) >= MAX_FILE_BYTES - 8:
-        raise InputError(f"{path}: an edits file has at most {MAX_FILE_BYTES:,} bytes.")
-    write_text(path, f"{{\n{lines}\n}}\n")
+def _parted(strokes: tuple[Stroke, ...], key: str) -> tuple[tuple[Stroke, ...], tuple[Stroke, ...]]:
+    """The others, and the one with this key."""
+    others = tuple(each for each in strokes if each.key != key)
+    return others, tuple(each for each in strokes if each.key == key)

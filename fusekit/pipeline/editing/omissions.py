@@ -8,7 +8,7 @@ from fusekit.errors import InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
-from fusekit.pipeline.editing.edits import Stroke
+from fusekit.pipeline.editing.edits import Edits, Stroke
 from fusekit.pipeline.editing.seam import distance_to
 from fusekit.pipeline.editing.stencils import Stencil, photographed, stroke_stencil
 from fusekit.runtime.notices import notify
@@ -22,16 +22,15 @@ CELL, SEAM_ROOM = 4, 0.02
 class Omissions:
     """Both hold frame numbers."""
 
-    # Of the prepared stack, in order of focus.
+    # In order of focus, with the missing frames for which strokes wait.
     order: Sequence[int]
     left_out: Sequence[int]
 
     @classmethod
-    def of(cls, prepared: Stack, left_out: Sequence[int]) -> "Omissions":
-        order = [frame.number for frame in prepared.frames]
-        if len(set(order) - set(left_out)) < 2:
+    def of(cls, prepared: Stack, edits: Edits) -> "Omissions":
+        if len({frame.number for frame in prepared.frames} - set(edits.left_out)) < 2:
             raise InputError("Fusion needs at least two frames, so no more can be left out.")
-        return cls(order, left_out)
+        return cls(edits.order, edits.left_out)
 
     def applied(self, prepared: Stack) -> Stack:
         """The stack to fuse. A frame stays along any edge of the picture that only it shows."""

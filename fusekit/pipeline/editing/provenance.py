@@ -1,120 +1,136 @@
-"""Tying edits to their frames, and to the place of the picture within those."""
+"""Finding, among the frames of a stack, those that some edits were made for."""
 
-import math
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from contextvars import Context
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Image
+from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
-from fusekit.frames.warp import Warp
-from fusekit.pipeline.editing.edits import MAX_RADIUS, Edits, Original, Stroke, View
-from fusekit.recipes.recipe import Recipe
-from fusekit.runtime.notices import notify
+from fusekit.io.opening import open_stack
+from fusekit.io.reading import read_sensor_values
+from fusekit.pipeline.editing.edits import Original
+from fusekit.runtime import threads
 from fusekit.runtime.text import legible
 
-# Corners that are this close, in pixels, belong to the same view.
-SAME_VIEW = 0.5
+# It begins the checksum of a RAW frame. In format 1 that has no mark, and is of the whole file.
+SENSOR = "sensor:"
 
 
-class Checksums:
-    """Takes each frame's checksum when `stack` first decodes it, which spares a pass.
+class Match(NamedTuple):
+    """The frame of the stack that stands for one of the edits."""
 
-    If edits are `expected`, a frame that differs from theirs is refused at that moment.
-    """
+    number: int
+    # If the strokes were painted on the same shot in another format: that file's frame.
+    twin: Frame | None = None
+    # Whether more than its name says so.
+    sure: bool = True
 
-    def __init__(self, stack: Stack, expected: Edits | None = None, name: str = "") -> None:
-        self._frames, self._expected, self._name = stack.frames, expected, name
-        self._known: dict[int, str] = {}
-        if expected and len(expected.frames) != len(stack):
-            raise InputError(
-                f"{name}: these edits were made for other frames: "
-                f"{len(expected.frames)} of them, and not {len(stack)}."
-            )
-        self.stack = stack.with_frames(list(map(self._watched, range(len(stack)))))
 
-    def originals(self) -> tuple[Original, ...]:
-        for position, frame in enumerate(self._frames):
-            if position not in self._known:
-                self._decoded(position, frame.photograph.decode)
-        names = (legible(each.path.name if each.path else each.name) for each in self._frames)
-        return tuple(Original(name=name, checksum=self._known[n]) for n, name in enumerate(names))
+class Provenance:
+    """Takes each frame's checksum when it is first decoded, which spares a pass."""
 
-    def _watched(self, position: int) -> Frame:
-        frame = self._frames[position]
-        decode = partial(self._decoded, position, frame.photograph.decode)
+    def __init__(self, opened: Stack) -> None:
+        self._frames = {frame.number: frame for frame in opened.frames}
+        self._checksums: dict[int, str] = {}
+        # The stack to prepare.
+        self.stack = opened.with_frames(list(map(self._watched, opened.frames)))
+
+    def originals(self) -> dict[int, Original]:
+        def original(frame: Frame) -> Original:
+            if frame.number not in self._checksums:
+                self._record(frame, frame.photograph.decode)
+            name = legible(frame.path.name if frame.path else frame.name)
+            return Original(name=name, checksum=self._checksums[frame.number])
+
+        found = threads.stream(original, list(self._frames.values()), 3)
+        return dict(zip(self._frames, found, strict=True))
+
+    def matches(self, stored: Sequence[Original]) -> dict[int, Match]:
+        """By the numbers in `stored`. A frame that is missing has no entry."""
+        found = self._own_matches(dict(enumerate(stored)))
+        missing = {number: each for number, each in enumerate(stored) if number not in found}
+        for suffix in dict.fromkeys(PurePath(each.name).suffix for each in missing.values()):
+            taken = {match.number for match in found.values()}
+            free = (frame for frame in self._frames.values() if frame.number not in taken)
+            found = _twin_matches(missing, free, suffix) | found
+        return found
+
+    def _own_matches(self, stored: Mapping[int, Original]) -> dict[int, Match]:
+        now, found = self.originals(), dict[int, Match]()
+
+        @cache
+        def of_whole_file(number: int) -> str:
+            path = self._frames[number].path
+            return _checksum(path.read_bytes()) if path else ""
+
+        def same_picture(then: Original, number: int) -> bool:
+            if unmarked(then, number):
+                return then.checksum == of_whole_file(number)
+            return then.checksum == now[number].checksum
+
+        def unmarked(then: Original, number: int) -> bool:
+            return now[number].checksum.startswith(SENSOR) and not then.checksum.startswith(SENSOR)
+
+        # The name decides between equal pictures. It is also all that format 1 knows of a RAW
+        # file that has been rated or tagged since.
+        tests: list[Callable[[Original, int], bool]] = [
+            lambda then, number: then.name == now[number].name and same_picture(then, number),
+            same_picture,
+            lambda then, number: then.name == now[number].name and unmarked(then, number),
+        ]
+        free = dict.fromkeys(now)
+        for test in tests:
+            for old in [old for old in stored if old not in found]:
+                if (new := next(filter(partial(test, stored[old]), free), None)) is not None:
+                    found[old] = Match(new, sure=test is not tests[-1])
+                    del free[new]
+        return found
+
+    def _watched(self, frame: Frame) -> Frame:
+        def decode() -> Image:
+            image = frame.photograph.decode()
+            if frame.number not in self._checksums:
+                self._record(frame, lambda: image)
+            return image
+
         return replace(frame, photograph=replace(frame.photograph, decode=decode))
 
-    def _decoded(self, position: int, decode: Callable[[], Image]) -> Image:
-        image, frame = decode(), self._frames[position]
-        if position not in self._known:
-            checksum = _checksum(frame, image)
-            if self._expected and (then := self._expected.frames[position]).checksum != checksum:
-                raise InputError(
-                    f"{self._name}: these edits were made for other frames: {frame.name} is not "
-                    f"the picture that frame {position}, {then.name}, was then."
-                )
-            self._known[position] = checksum
-        return image
+    def _record(self, frame: Frame, decode: Callable[[], Image]) -> None:
+        # A rating changes a file's bytes, and a RAW file's pixels depend on how it is developed.
+        if frame.path and frame.metadata.raw:
+            self._checksums[frame.number] = SENSOR + _checksum(read_sensor_values(frame.path))
+        else:
+            self._checksums[frame.number] = _checksum(np.ascontiguousarray(decode()).data)
 
 
-def _checksum(frame: Frame, image: Image) -> str:
-    # A rating or a keyword changes a JPEG's bytes but not its pixels. With RAW it is the other way
-    # round: the file stays, and its pixels depend on the version of the developer.
-    if frame.path and frame.metadata.raw:
-        return f"{zlib.crc32(frame.path.read_bytes()):08x}"
-    return f"{zlib.crc32(np.ascontiguousarray(image).data):08x}"
+def _twin_matches(
+    stored: Mapping[int, Original], frames: Iterable[Frame], suffix: str
+) -> dict[int, Match]:
+    """Those among the files that hold the same shots as `frames`, in the format of `suffix`."""
+    shots: dict[Path, int] = {}
+    for frame in frames:
+        if frame.path and frame.path.suffix != suffix and frame.path.with_suffix(suffix).is_file():
+            shots[frame.path.with_suffix(suffix)] = frame.number
+    with suppress(InputError):
+        # A fresh context, since what there is to say of these files does not concern the run.
+        twins = Context().run(open_stack, list(shots))
+        found = Provenance(twins)._own_matches(stored)
+        return {
+            old: Match(shots[twin.path], twin, match.sure)
+            for old, match in found.items()
+            if (twin := twins.frames[match.number]).path
+        }
+    return {}
 
 
-def blank_edits(originals: Sequence[Original], stack: Stack, recipe: Recipe) -> Edits:
-    """No strokes yet, on this prepared stack."""
-    frame = _numbered(stack, stack.reference.number) or stack.frames[0]
-    x, y = frame.warp(*_corners(stack.shape[::-1]).T)
-    corners = np.stack([x, y], axis=1).round(2).tolist()
-    view = View(frame=frame.number, size=stack.shape[::-1], corners=corners)
-    return Edits(frames=tuple(originals), recipe=recipe.to_toml(folders=False), view=view)
-
-
-def fitted(edits: Edits, stack: Stack, recipe: Recipe, name: str) -> Edits:
-    """The edits for this prepared stack. If it is aligned or cropped otherwise, strokes move."""
-    now = blank_edits(edits.frames, stack, recipe)
-    if edits.recipe != now.recipe and edits.strokes:
-        text = f"{name} was made with another recipe or other options, so check the result."
-        notify("edits", text, warning=True)
-    if (frame := _numbered(stack, edits.view.frame)) is None:
-        raise InputError(
-            f"{name}: the strokes are placed by {edits.frames[edits.view.frame].name}, which this "
-            "run leaves out. Use the options with which they were painted."
-        )
-    then = _corners(edits.view.size)
-    there = np.stack(frame.warp.invert(*np.array(edits.view.corners).T), axis=1)
-    changes = {"recipe": now.recipe, "view": now.view}
-    if np.abs(there - then).max() <= SAME_VIEW:
-        return edits.model_copy(update=changes)
-    homography = cv2.getPerspectiveTransform(then.astype(np.float32), there.astype(np.float32))
-    warp = Warp(np.asarray(homography, np.float64))
-    zoom = math.dist(there[0], there[2]) / math.dist(then[0], then[2])
-
-    def moved(stroke: Stroke) -> Stroke:
-        points = np.stack(warp(*np.array(stroke.points).T), axis=1).round(1).tolist()
-        radius = float(np.clip(round(stroke.radius * zoom, 1), 0.5, MAX_RADIUS))
-        fields = stroke.model_dump() | {"points": points, "radius": radius}
-        return Stroke.checked(fields, f"{name}: a stroke does not fit this view")
-
-    strokes, undone = (tuple(map(moved, each)) for each in (edits.strokes, edits.undone))
-    return edits.model_copy(update=changes | {"strokes": strokes, "undone": undone})
-
-
-def _numbered(stack: Stack, number: int) -> Frame | None:
-    return next((frame for frame in stack.frames if frame.number == number), None)
-
-
-def _corners(size: Sequence[int]) -> Floats:
-    right, bottom = size[0] - 0.5, size[1] - 0.5
-    return np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]])
+def _checksum(data: bytes | memoryview) -> str:
+    return f"{zlib.crc32(data):08x}"
