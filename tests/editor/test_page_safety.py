@@ -117,6 +117,12 @@ def test_an_idle_tab_does_not_change_the_order_of_what_waits(page, monkeypatch):
     page.open(address)
     page.settle()
     page.driver.switch_to.window(first)
+    # The idle tab is the quicker of the two.
+    page.driver.execute_script("""const send = fetch;
+        window.fetch = async (...request) => {
+            await new Promise((wake) => setTimeout(wake, 300));
+            return send(...request);
+        }""")
     paint(page, (180, 20))
     paint(page, (180, 60))
     undo(page)
