@@ -19,8 +19,9 @@ from fusekit.batch.grouping import Group
 from fusekit.editor.changes import Change, LeaveOut, Paint, Redo, Undo
 from fusekit.editor.doubts import sharpest_frame
 from fusekit.editor.exporting import Export, export
+from fusekit.editor.news import neighbours
 from fusekit.editor.session import Session, Unavailable, explained
-from fusekit.editor.shelf import Shelf, neighbours
+from fusekit.editor.shelf import Shelf
 from fusekit.editor.tiles import cover
 from fusekit.errors import FusekitError, InputError
 from fusekit.pipeline.editing.edits import Record
@@ -77,9 +78,7 @@ class Routes:
         with self._opening:
             if self._state(stack)["status"] in ("closed", "failed") or self._news(stack):
                 self._rescan()
-                self._session = Session(
-                    self._shelf, self._group(stack), self._recipe, self._session
-                )
+                self._session = Session(self._shelf, stack, self._recipe, self._session)
         return self._state(stack)
 
     def _file(self, name: str = "index.html") -> Response:
@@ -117,7 +116,7 @@ class Routes:
         with self._scanning:
             if (found := neighbours(session.stack)) != self._neighbours:
                 self._shelf, self._neighbours = self._shelf.rescanned(), found
-        return session.news(self._group(stack))
+        return session.files.news(self._group(stack))
 
     def _rescan(self) -> None:
         with self._scanning:
@@ -157,8 +156,9 @@ class Routes:
         return session
 
     def _session_of(self, stack: int) -> Session | None:
-        group, session = self._group(stack), self._session
-        return session if session and session.stack.name == group.name else None
+        self._group(stack)
+        session = self._session
+        return session if session and session.place == stack else None
 
 
 def _endpoint(

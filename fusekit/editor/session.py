@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from fusekit.batch.grouping import Group
 from fusekit.editor import exporting
 from fusekit.editor.changes import Change
 from fusekit.editor.doubts import doubts
 from fusekit.editor.engine import Editor
-from fusekit.editor.shelf import Shelf, versions
+from fusekit.editor.news import FusedFiles
+from fusekit.editor.shelf import Shelf
 from fusekit.editor.tiles import TILE, Tiles
 from fusekit.errors import FusekitError
 from fusekit.pipeline.editing.edits import Edits
@@ -33,14 +33,19 @@ class Unavailable(FusekitError):
 class Session:
     """Fuses in the background. Changes come one at a time, from any number of tabs."""
 
-    def __init__(self, shelf: Shelf, stack: Group, recipe: Recipe, previous: "Session | None"):
-        self.stack, self._shelf, self._recipe = stack, shelf, recipe
+    def __init__(self, shelf: Shelf, place: int, recipe: Recipe, previous: "Session | None"):
+        self.place, self.stack, self._shelf, self._recipe = (
+            place,
+            shelf.stacks[place],
+            shelf,
+            recipe,
+        )
         self._editor: Editor | None = None
         self._tiles: Tiles | None = None
         self._lock, self._closed = threading.Lock(), False
         self._steps: dict[int, dict[str, Any]] = {}
-        self._versions, self._published = versions(stack), itertools.count()
-        same = previous if previous and previous.stack.name == stack.name else None
+        self.files, self._published = FusedFiles(self.stack), itertools.count()
+        same = previous if previous and previous.place == place else None
         # What came of each change, by its key; and by identity, what pages may have shown.
         self._outcomes: dict[str, dict[str, Any]] = same._outcomes if same else {}
         self._earlier: dict[str, Edits] = same._earlier if same else {}
@@ -93,21 +98,6 @@ class Session:
         if not self._lock.locked():
             with suppress(FusekitError):
                 self.act(Editor.catch_up)
-
-    def news(self, stack: Group) -> str | None:
-        """How the files of `stack` differ from those that were fused, if they do."""
-        then, now = self._versions, versions(stack)
-        found = {
-            "New": [file for file in now if file not in then],
-            "Gone": [file for file in then if file not in now],
-            "Changed": [file for file in then if now.get(file, then[file]) != then[file]],
-        }
-        parts = [
-            f"{what}: {files[0].name}{f' and {len(files) - 1} more' if files[1:] else ''}."
-            for what, files in found.items()
-            if files
-        ]
-        return " ".join(["The frames are not those that were fused.", *parts]) if parts else None
 
     def close(self) -> None:
         """Stop at the next step, and free the memory and the cache."""

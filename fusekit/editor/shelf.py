@@ -1,7 +1,6 @@
 """The stacks that the page may open, and where their edits and exports go."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -32,13 +31,17 @@ class Shelf:
     time_as_focus: bool = False
 
     def rescanned(self) -> "Shelf":
-        """As the folder stands now. Each stack keeps its place, and new ones come last."""
+        """As the folder stands now. Each stack keeps its place and name, and new ones come last."""
         try:
-            found, error = find_stacks(self.path, self.output), "Its files are no longer there."
+            found, error = list(find_stacks(self.path, self.output)), "Its files are gone."
         except FusekitError as cause:
-            found, error = (), str(cause)
-        stacks = {stack.name: Group(stack.name, error=error) for stack in self.stacks}
-        return replace(self, stacks=tuple((stacks | {each.name: each for each in found}).values()))
+            found, error = [], str(cause)
+        stacks = []
+        for old in self.stacks:
+            if new := next((each for each in found if _is_same(old, each)), None):
+                found.remove(new)
+            stacks.append(replace(new, name=old.name) if new else replace(old, error=error))
+        return replace(self, stacks=(*stacks, *found))
 
     def opened(self, stack: Group) -> Stack:
         if stack.error:
@@ -47,7 +50,7 @@ class Shelf:
 
     def edits_of(self, stack: Group) -> Path:
         """The stack's edits, or else the first place where they can be written."""
-        if self.edits and stack.name == self.stacks[0].name:
+        if self.edits and stack is self.stacks[0]:
             return self.edits
         places = self.edits_places(stack)
         existing = (place for place in places if os.path.lexists(place))
@@ -74,23 +77,12 @@ def find_stacks(path: Path | None, output: Path) -> tuple[Group, ...]:
     return (Group(path.stem, (path,), paged=True),)
 
 
-def neighbours(stack: Group) -> set[Path]:
-    """All that lies beside the stack's files. While that is the same, it has no new frame."""
-    found: set[Path] = set()
-    for folder in {file.parent for file in stack.files}:
-        with suppress(OSError):
-            found.update(path for path in folder.iterdir() if not path.name.startswith("."))
-    return found
-
-
-def versions(stack: Group) -> dict[Path, tuple[int, int]]:
-    """The size and time of each of the stack's files that is there."""
-    found = {}
-    for file in stack.files:
-        with suppress(OSError):
-            status = file.stat()
-            found[file] = status.st_size, status.st_mtime_ns
-    return found
+def _is_same(old: Group, new: Group) -> bool:
+    """By where it lies, since a stack is renamed once an export beside its frames has its name."""
+    if not (old.files and new.files):
+        return old.name == new.name
+    places = {each.files[0] if each.paged else each.files[0].parent for each in (old, new)}
+    return len(places) == 1
 
 
 def export_name(stack: Group) -> str:

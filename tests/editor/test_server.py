@@ -180,6 +180,23 @@ def test_changes_made_before_frames_arrived_keep_their_frames(client, frames):
     assert [saved["frames"][number]["name"] for number in numbers] == ["3.png", "1.png"]
 
 
+@pytest.mark.parametrize("name", ["photos.png", "photos.jpg", "photos.tif"])
+def test_an_export_beside_the_frames_is_no_new_frame(photos, serve, name):
+    client = serve(photos, output=photos)
+    asked = {"name": name, "kinds": ["labels"], "replace": [name, "photos-labels.png"]}
+    fusion = client.opened()["fusion"]
+    for _ in range(2):
+        assert client.send(f"{STACK}/export", asked)[1]["notices"] == []
+        assert [each["error"] for each in client.send("api/stacks")[1]] == [None]
+        assert client.opened()["fusion"] == fusion
+    client = serve(photos, output=photos)
+    client.opened()
+    Path(photos, name).unlink()
+    assert client.send(STACK)[1]["news"] is None
+    Path("photos/3.png").unlink()
+    assert "Gone: 3.png." in client.send(STACK)[1]["news"]
+
+
 def test_tiles_show_each_layer(client, frames):
     def tile(layer, scale=1):
         return decoded(client.send(f"{STACK}/tiles/{layer}/{scale}/0/0")[1]).astype(int)
