@@ -66,22 +66,21 @@ def test_the_seam_goes_round_a_ghost_that_the_brush_only_cuts():
 def test_a_snapped_area_has_the_brightness_and_grain_of_its_surroundings():
     rng = np.random.default_rng(0)
     frames = [
-        rng.normal(level, 3, (*SHAPE, 3)).round().astype(np.uint8)
-        for level in [114] + [120] * 6 + [126]
+        rng.normal(level, 3, (*SHAPE, 3)).round().astype(np.uint8) for level in [120] * 7 + [130]
     ]
     inside, outside = disc(100, 60, 22), ~disc(100, 60, 60)
     found = {}
     for brush in ("snap", "copy"):
         editor = Editor(frames, PLAIN)
-        # The end frame that is less like the fusion.
-        editor.paint(7 * int(editor.image().mean() < 120), [(100, 60)], 25, brush)
+        # No frame of a blank scene is the sharpest, so the fusion may take either brightness.
+        editor.paint(7 if editor.image().mean() < 125 else 0, [(100, 60)], 25, brush)
         gray = editor.image()[..., 1].astype(float)
         grain = gray - ndimage.gaussian_filter(gray, 2)
         found[brush] = (
             gray[inside].mean() - gray[outside].mean(),
             grain[inside].std() / grain[outside].std(),
         )
-    assert abs(found["snap"][0]) < 1 < 5 < abs(found["copy"][0])
+    assert abs(found["snap"][0]) < 1 < 6 < abs(found["copy"][0])
     assert 0.8 < found["snap"][1] < 1.25 < 1.8 < found["copy"][1]
 
 
