@@ -12,6 +12,10 @@ class InputError(FusekitError):
     """Frames, masks or model files that cannot be used."""
 
 
+class ForeignEditsError(InputError):
+    """Edits that were made for none of a stack's frames."""
+
+
 class OutputError(FusekitError):
     """A result that cannot be written where it was asked for."""
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fusekit.errors import InputError
+from fusekit.errors import ForeignEditsError, InputError
 from fusekit.frames.stack import Stack
 from fusekit.pipeline.fusion import Fusion
 from fusekit.recipes.recipe import Recipe
@@ -43,17 +43,19 @@ def possible_edits(first: Path, paged: bool) -> list[Path]:
 def fused_with(found: Path, recipe: Recipe, fusing: Callable[[Path | None], Fusion]) -> Fusion:
     """What `fusing` gives with these edits, or without them if they do not concern this job."""
     if recipe.method:
-        _tell_left_out(found, f"the method '{recipe.method.name}' cannot be retouched")
-        return fusing(None)
-    try:
-        fusion = fusing(found)
-    except InputError as error:
-        if not str(error).startswith(str(found)):
-            raise
-        raise InputError(f"{error} To fuse without them, pass --no-edits.") from error
-    notify("edits", f"Applied the edits in {found}. --no-edits leaves them out.", file=str(found))
-    return fusion
-
-
-def _tell_left_out(edits: Path, reason: str) -> None:
-    notify("edits", f"Left out the edits in {edits}, as {reason}.", warning=True, file=str(edits))
+        reason = f"the method '{recipe.method.name}' cannot be retouched"
+    else:
+        try:
+            fusion = fusing(found)
+        except ForeignEditsError:
+            reason = "they were made for other frames"
+        except InputError as error:
+            if not str(error).startswith(str(found)):
+                raise
+            raise InputError(f"{error} To fuse without them, pass --no-edits.") from error
+        else:
+            text = f"Applied the edits in {found}. --no-edits leaves them out."
+            notify("edits", text, file=str(found))
+            return fusion
+    notify("edits", f"Left out the edits in {found}, as {reason}.", warning=True, file=str(found))
+    return fusing(None)

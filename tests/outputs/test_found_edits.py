@@ -1,5 +1,6 @@
 """`run` and `batch` apply the edits that the editor keeps beside the frames."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -88,3 +89,13 @@ def test_damaged_edits_are_not_passed_over(cli):
     error = cli.error("run", "in/fly", *QUICK)
     assert "fusekit-edits.json: damaged" in error and "--no-edits" in error
     cli.json("run", "in/fly", *QUICK, "--no-edits")
+
+
+def test_the_edits_of_other_frames_are_left_out_with_a_warning(cli):
+    plain = Image.open(cli.json("run", "in/moth", *QUICK)["output"])
+    painted()
+    foreign = shutil.copy(EDITS, "in/moth")
+    report = cli.json("run", "in/moth", *QUICK)
+    assert shows(report["output"], plain)
+    assert said(report) == [f"Left out the edits in {foreign}, as they were made for other frames."]
+    assert "other frames" in cli.error("run", "in/moth", *QUICK, "--edits", foreign)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.errors import InputError
+from fusekit.errors import ForeignEditsError, InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
@@ -44,7 +44,9 @@ def fitted(stored: Edits, now: Edits, provenance: Provenance, prepared: Stack, n
     Nothing is dropped. A missing frame gets a number after the input's, and its strokes wait.
     """
     if not (matches := provenance.matches(stored.frames)):
-        raise InputError(f"{name}: these edits were made for other frames: {_names(stored)}.")
+        raise ForeignEditsError(
+            f"{name}: these edits were made for other frames: {_names(stored)}."
+        )
     missing = sorted(stored.named() - matches.keys())
     numbers = {old: match.number for old, match in matches.items()}
     numbers |= {old: number for number, old in enumerate(missing, len(now.frames))}
