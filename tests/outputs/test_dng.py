@@ -75,6 +75,7 @@ def test_a_raw_stack_comes_out_sharp_and_in_its_colours(cli, shots):
     with tifffile.TiffFile("out.dng") as file:
         thumbnail, tags = file.pages.first, file.pages.first.tags
         assert "ImageDescription" not in tags and b"<fusekit:Recipe>" in tags["XMP"].value
+        assert (file.series[1].shape, file.series[1].keyframe.photometric) == (truth.shape, 34892)
         assert tags["ColorMatrix1"].value[::2] == tuple(FROM_XYZ)
         assert (tags["BaselineExposure"].value, tags["Model"].value) == ((1, 2), "Model")
         assert np.divide(tags["AsShotNeutral"].value[::2], 1e6) == pytest.approx(NEUTRAL)

@@ -69,14 +69,15 @@ def write_dng(path: Path, image: Image, metadata: Metadata, sensor: Sensor) -> N
         # DNG allows deflate only for floats, and developers differ in the lossless JPEG they take.
         file.write(
             colours.linear(image),
-            photometric="linear_raw",
-            planarconfig="contig",
-            extrasamples=(),
+            photometric="rgb",
             software=False,
             extratags=[_tag("WhiteLevel", "I", [colours.WHITE] * 3)],
         )
     append_directories(path, exif)
     with tifffile.TiffFile(path, mode="r+") as written:
+        # Given this kind at once, a newer tifffile would write each row as an image of its own.
+        kind = written.series[1].keyframe.tags["PhotometricInterpretation"]
+        kind.overwrite(tifffile.PHOTOMETRIC.LINEAR_RAW)
         # tifffile gives this pointer the type IFD, and DNG readers expect LONG.
         child = written.pages.first.tags["SubIFDs"]
         child.overwrite(child.value, dtype=tifffile.DATATYPE.LONG)

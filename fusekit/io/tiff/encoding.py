@@ -24,6 +24,8 @@ _IMAGEJ_TYPES = ("uint8", "uint16", "float32")
 _POINTERS = {IFD.Exif: "ExifTag", IFD.GPSInfo: "GPSTag"}
 # Where they point until their directories are written, since tifffile drops a null pointer.
 _FIRST_DIRECTORY = 8
+# A tag's value follows its number, type and count.
+_VALUE_IN_TAG = 8
 
 
 def write_tiff(path: Path, images: Sequence[Image], metadata: Metadata, ome: bool = False) -> None:
@@ -141,4 +143,6 @@ def append_directories(path: Path, tags: Mapping[int, Any]) -> None:
             # A directory starts on an even offset.
             start = end + end % 2
             file.filehandle.write(bytes(start - end) + encoded_directory(tags[pointer], start))
-            file.pages.first.tags[pointer].overwrite(start)
+            # A newer tifffile's `overwrite` would write to where the pointer leads, not over it.
+            file.filehandle.seek(file.pages.first.tags[pointer].offset + _VALUE_IN_TAG)
+            file.filehandle.write(start.to_bytes(4, "little"))
