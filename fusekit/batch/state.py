@@ -9,7 +9,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from fusekit.errors import InputError
-from fusekit.runtime.atomic import flush, publish
+from fusekit.runtime.atomic import files_in, flush, publish
 
 # The version of the records. Those of every earlier version must keep opening.
 FORMAT = 1
@@ -107,7 +107,7 @@ def key_of(
 
     `notes` are small files that count by their contents, as tools change them and keep their time.
     """
-    stats = [(file.name, file.stat()) for file in files]
+    stats = [(file.name, file.stat()) for path in files for file in files_in(path)]
     stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
     contents = [(note.name, file_digest(note)) for note in notes]
     return digest_of([version, method, private, stamps, *contents])
@@ -122,5 +122,8 @@ def digest_of(value: object) -> str:
 
 
 def file_digest(path: Path) -> str:
+    if path.is_dir():
+        files = files_in(path)
+        return digest_of([(each.relative_to(path).as_posix(), file_digest(each)) for each in files])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

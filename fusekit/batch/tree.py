@@ -5,6 +5,7 @@ from collections import deque
 from pathlib import Path
 
 from fusekit.io.finding import natural_order
+from fusekit.io.reading import is_image_folder
 from fusekit.runtime.notices import notify
 
 # Hidden folders, and those in which NAS boxes and archives keep thumbnails.
@@ -51,4 +52,6 @@ def _subfolders(folder: Path) -> list[Path]:
     for path in entries:
         if os.path.islink(path) and not os.path.exists(path):  # noqa: PTH110, PTH114
             notify("left-out", f"The link {path} leads nowhere.", warning=True)
-    return natural_order(filter(os.path.isdir, entries))
+    return natural_order(
+        path for path in filter(os.path.isdir, entries) if not is_image_folder(path)
+    )

@@ -14,7 +14,7 @@ SIGNATURE = "fusekit "
 
 @dataclass(frozen=True)
 class Microscopy:
-    """What ImageJ and OME-TIFF add."""
+    """What a microscope's files add."""
 
     # One name for each channel, "" where it has none. Empty for plain gray and for RGB.
     channels: tuple[str, ...] = ()
@@ -29,6 +29,12 @@ class Microscopy:
     imagej: bool = False
     # Every file that holds planes of the data set.
     files: tuple[Path, ...] = ()
+    # How each of the `channels` is shown, as RRGGBB; "" where that is not known. Empty if none is.
+    colours: tuple[str, ...] = ()
+    # Each frame's place along Z in micrometres, by its number. They may be uneven, or descend.
+    z_positions: tuple[float, ...] = field(default=(), repr=False)
+    # Its name, if the file holds several stacks.
+    scene: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from natsort import natsorted, ns
 
 from fusekit.errors import InputError
 from fusekit.io.formats import Reader
-from fusekit.io.reading import readers_named
+from fusekit.io.reading import is_image_folder, readers_named
 from fusekit.runtime.notices import notify
 
 
@@ -37,6 +37,8 @@ def find_files(inputs: Iterable[Path], raw: bool = False) -> list[Path]:
 
 def _expand(path: Path, raw: bool) -> list[Path]:
     # Unlike Path's methods, these two take a name that is too long or forbidden as absent.
+    if is_image_folder(path):
+        return [path]
     if os.path.isdir(path):  # noqa: PTH112
         found, problem = images_in(path, raw), "the folder holds no images"
     elif os.path.lexists(path) or not set(str(path)) & set("*?["):
@@ -61,7 +63,11 @@ def _images_among(paths: Iterable[Path], raw: bool) -> list[Path]:
     # A broken link stays in, to be reported: leaving it out would lose a frame in silence.
     named = {path: readers for path in visible if (readers := readers_named(path))}
     # The last to claim a name is the most general, such as TIFF under a microscope's dialect.
-    images = {path: readers[-1] for path, readers in named.items() if not path.is_dir()}
+    images = {
+        path: readers[-1]
+        for path, readers in named.items()
+        if readers[-1].folders or not path.is_dir()
+    }
     return natural_order(_without_twins(images, raw))
 
 

@@ -29,16 +29,18 @@ def open_stack(
     time: int | None = None,
     *,
     time_as_focus: bool = False,
+    scene: str | int | None = None,
 ) -> Stack:
     """Open files, folders, patterns or arrays, each (rows, columns) or (rows, columns, channels).
 
     `channel`, a name or a number, is the one channel that decides the labels. `time` picks one
     time point of a file that has several. Both count from 0. `time_as_focus` takes the time points
-    of a time-lapse that has no Z axis as the frames.
+    of a time-lapse that has no Z axis as the frames. `scene`, a name from `scenes_in` or a number,
+    picks one stack of a file that has several.
     """
     if isinstance(frames, Stack):
         return frames
-    first, *later = open_series(frames, channel, time, time_as_focus=time_as_focus)
+    first, *later = open_series(frames, channel, time, time_as_focus=time_as_focus, scene=scene)
     if later:
         raise InputError(
             f"{first.reference.path} has {len(later) + 1} time points. Choose one with "
@@ -54,10 +56,11 @@ def open_series(
     *,
     time_as_focus: bool = False,
     raw: bool = False,
+    scene: str | int | None = None,
 ) -> list[Stack]:
     """Like `open_stack`, with one stack for each time point. `raw` prefers a shot's RAW file."""
     series: dict[int, list[StoredFrame]] = {}
-    for frame in open_frames(frames, time_as_focus=time_as_focus, raw=raw):
+    for frame in open_frames(frames, time_as_focus=time_as_focus, raw=raw, scene=scene):
         series.setdefault(frame.time, []).append(frame)
     if time is not None and time not in series:
         raise InputError(f"There is no time point {time}; they run from 0 to {len(series) - 1}.")
@@ -100,7 +103,11 @@ def require_two(frames: Sequence[StoredFrame]) -> None:
 
 
 def open_frames(
-    frames: Frames, without: Iterable[Path] = (), time_as_focus: bool = False, raw: bool = False
+    frames: Frames,
+    without: Iterable[Path] = (),
+    time_as_focus: bool = False,
+    raw: bool = False,
+    scene: str | int | None = None,
 ) -> list[StoredFrame]:
     """The frames of the input. Folders and patterns do not contribute the files in `without`."""
     if isinstance(frames, Stack):
@@ -114,7 +121,8 @@ def open_frames(
     found = {item: find_files([item], raw) for item in items if isinstance(item, Path)}
     files = [file for each in found.values() for file in each]
     limits.check_count("The input", max(len(files), len(items)), "frames", limits.MAX_FRAMES)
-    headers = {file: _along_focus(each, time_as_focus) for file, each in _headers(files).items()}
+    headers = _headers(files, scene)
+    headers = {file: _along_focus(each, time_as_focus) for file, each in headers.items()}
     unwanted = {path.resolve() for path in without}
     strays = _stray_results([item for item in found if found[item] == [item]], headers)
     stored: list[StoredFrame] = []
@@ -133,13 +141,14 @@ def open_frames(
     return stored
 
 
-def _headers(files: list[Path]) -> dict[Path, list[StoredFrame]]:
+def _headers(files: list[Path], scene: str | int | None) -> dict[Path, list[StoredFrame]]:
     """A data set that spans several files belongs to the first of them; the rest get nothing."""
     headers: dict[Path, list[StoredFrame]] = {}
     stacks = by_reader(files)
     covered: set[Path] = set()
     for file in dict.fromkeys(files):
-        headers[file] = [] if covered and file.resolve() in covered else read_header(file, stacks)
+        known = covered and file.resolve() in covered
+        headers[file] = [] if known else read_header(file, stacks, scene=scene)
         if headers[file] and (microscopy := headers[file][0].metadata.microscopy):
             covered.update(microscopy.files)
     return headers

@@ -1,9 +1,11 @@
 """Opening one image file with the reader for its format."""
 
+import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,10 @@ import numpy as np
 from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.format import PixelFormat
+from fusekit.frames.metadata import Microscopy
 from fusekit.io import limits
 from fusekit.io.formats import Reader
+from fusekit.io.scenes import Scenes
 from fusekit.io.sidecars import with_sidecars
 from fusekit.io.stored import StoredFrame, decoding
 from fusekit.registry import discovery
@@ -30,8 +34,26 @@ def readers_named(path: Path) -> list[Reader]:
     return [cls() for cls in sorted(claimed, key=lambda cls: -len(cls.suffix_of(path)))]
 
 
+def is_image_folder(path: Path) -> bool:
+    """Whether this is a folder that holds one file's data, as an OME-Zarr does."""
+    return _folder_reader(path) is not None
+
+
+def _folder_reader(path: Path) -> Reader | None:
+    with suppress(OSError):
+        readers = discovery.installed().classes(Reader) if path.is_dir() else ()
+        return next((cls() for cls in readers if cls.folders and cls().recognises(path)), None)
+    return None
+
+
 def reader_for(path: Path) -> Reader:
     """The reader that the name suggests, unless the content belongs to another."""
+    if reader := _folder_reader(path):
+        return reader
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}.")
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty.")
     named = readers_named(path)
     readers = discovery.installed().classes(Reader)
     for reader in (*named, *(cls() for cls in readers if cls.signatures)):
@@ -45,21 +67,27 @@ def reader_for(path: Path) -> Reader:
     )
 
 
+def scenes_in(path: str | os.PathLike[str]) -> list[str]:
+    """The name of each stack in a file: its scenes, positions, tiles or wells. Only one is [""]."""
+    with decoding(path, "not a readable image"):
+        found = reader_for(Path(path)).read(Path(path))
+    return found.names if isinstance(found, Scenes) else [""]
+
+
 def read_header(
-    path: Path, stacks: Mapping[str, Sequence[Path]] | None = None, undeveloped: bool = False
+    path: Path,
+    stacks: Mapping[str, Sequence[Path]] | None = None,
+    undeveloped: bool = False,
+    scene: str | int | None = None,
 ) -> list[StoredFrame]:
     """The frames of a file, with no pixels decoded yet.
 
     `stacks` has the files that are opened with it, as `by_reader` gives them. `undeveloped` asks
-    for a RAW file in the camera's own colours.
+    for a RAW file in the camera's own colours. A file of several stacks needs a `scene`.
     """
     with decoding(path, "not a readable image"):
-        if not path.is_file():
-            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}.")
-        if not path.stat().st_size:
-            raise InputError(f"{path}: the file is empty.")
         reader = reader_for(path)
-        return read_with(reader, path, (stacks or {}).get(reader.name), undeveloped)
+        return read_with(reader, path, (stacks or {}).get(reader.name), undeveloped, scene)
 
 
 def by_reader(files: Sequence[Path]) -> dict[str, list[Path]]:
@@ -72,11 +100,18 @@ def by_reader(files: Sequence[Path]) -> dict[str, list[Path]]:
 
 
 def read_with(
-    reader: Reader, path: Path, stack: Sequence[Path] | None = None, undeveloped: bool = False
+    reader: Reader,
+    path: Path,
+    stack: Sequence[Path] | None = None,
+    undeveloped: bool = False,
+    scene: str | int | None = None,
 ) -> list[StoredFrame]:
     """What the reader finds in the file: checked, named, and guarded against a change."""
     version = _version(path)
-    frames = list(reader.read_among(path, stack or [path], undeveloped))
+    found = reader.read_among(path, stack or [path], undeveloped)
+    scenes = found if isinstance(found, Scenes) else Scenes([("", partial(list, found))])
+    scene, opener = scenes.chosen(path, scene)
+    frames, whole = list(opener()), f"{path}, {scene}" if scene else str(path)
     if not frames:
         raise InputError(f"{path}: the file holds no image.")
     captioned = cache(lambda own: with_sidecars(path, dict(own)))
@@ -84,10 +119,13 @@ def read_with(
         if not (isinstance(frame, StoredFrame) and isinstance(frame.format, PixelFormat)):
             raise broken(reader, f"returned {frame!r:.60}, not a StoredFrame with a PixelFormat.")
         native = replace(frame.format, dtype=np.dtype(frame.format.dtype).newbyteorder("="))
-        name = f"{path}, frame {number}" if len(frames) > 1 else str(path)
+        name = f"{whole}, frame {number}" if len(frames) > 1 else whole
         decode = _Unchanged(frame.decode, path, version)
         captions = captioned(tuple(frame.metadata.captions.items()))
         metadata = replace(frame.metadata, captions=captions, raw=reader.raw or frame.metadata.raw)
+        if scene:
+            microscopy = replace(metadata.microscopy or Microscopy(), scene=scene)
+            metadata = replace(metadata, microscopy=microscopy)
         frames[number] = replace(
             frame, format=native, decode=decode, metadata=metadata, name=name, path=path
         )
@@ -111,6 +149,8 @@ class _Unchanged:
     checksum: int | None = None
 
     def __call__(self) -> Image:
+        # Reading from a mapped file that has been cut short would end the process.
+        self._require(_version(self.path) == self.version)
         try:
             image = self.decode()
         finally:

@@ -10,7 +10,7 @@ _TIFFS, _OTHERS = (".tif", ".tiff", ".dng"), (".jpg", ".jpeg", ".png")
 
 def recipe_text(path: Path) -> str:
     """The TOML of a recipe's own file, or of a result."""
-    if path.suffix.lower() not in (*_TIFFS, *_OTHERS) or not path.is_file():
+    if path.suffix.lower() not in (*_TIFFS, *_OTHERS, ".zarr") or not path.exists():
         return path.read_text(encoding="utf-8-sig")
     from fusekit.io.stored import decoding
 
@@ -30,6 +30,10 @@ def stored_recipe(path: Path) -> str:
 
     from fusekit.io.captions import recipe_in
 
+    if path.is_dir():
+        from fusekit.io.zarr.reading import recipe_of
+
+        return recipe_of(path)
     if path.suffix.lower() not in _TIFFS:
         with (PngImageFile if path.suffix.lower() == ".png" else JpegImageFile)(path) as picture:
             return str(picture.info.get("Description") or picture.info.get("comment", b"").decode())

@@ -19,7 +19,7 @@ import numpy as np
 from fusekit.errors import FusekitError, OutputError
 from fusekit.frames.metadata import SIGNATURE, Metadata
 from fusekit.io import writing
-from fusekit.io.reading import read_header
+from fusekit.io.reading import is_image_folder, read_header
 from fusekit.mrf.words import OPENERS
 from fusekit.runtime.atomic import scratch_file, unwritable
 
@@ -71,7 +71,7 @@ class Inputs:
         """
         if _identity(path) in self._files:
             return f"{path}: this output is also an input, and inputs are never replaced."
-        if not path.is_file():
+        if not (path.is_file() or is_image_folder(path)):
             return f"{path}: this is a folder or a device; name a file."
         if made or not is_original(path):
             return None
@@ -131,6 +131,8 @@ def is_original(path: Path) -> bool:
     """The content decides, as a photograph may be damaged, or have any name."""
     if (metadata := metadata_of(path)) is not None:
         return not metadata.is_result
+    if path.is_dir():
+        return True
     head = _head(path)
     if head.startswith(b"GIF8"):
         return SIGNATURE.encode() not in head

@@ -1,4 +1,7 @@
-"""Writing files so that a failure never leaves a partial one under the final name."""
+"""Writing files so that a failure never leaves a partial one under the final name.
+
+A format such as Zarr is a folder, which is here treated as one file.
+"""
 
 import errno
 import os
@@ -69,7 +72,7 @@ def together() -> Iterator[list[tuple[Path, Path]]]:
         _waiting.reset(token)
         for draft, _ in waiting:
             with suppress(OSError):
-                draft.unlink()
+                _discard(draft)
 
 
 @contextmanager
@@ -82,8 +85,20 @@ def replacing(path: Path) -> Iterator[Path]:
             flush(draft)
             waiting.append((draft, path.resolve()))
         except BaseException:
-            draft.unlink(missing_ok=True)
+            _discard(draft)
             raise
+
+
+def _discard(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or all those within a folder."""
+    return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
 
 
 def publish(drafts: Iterable[tuple[Path, Path]]) -> None:
@@ -95,7 +110,7 @@ def publish(drafts: Iterable[tuple[Path, Path]]) -> None:
         with suppress(OSError):
             shutil.copymode(path, draft)
         try:
-            _patiently(partial(draft.replace, path))
+            _patiently(partial(_rename, draft, path))
         except OSError as error:
             kept.append(_rescued(draft, path))
             problems.append(
@@ -106,10 +121,26 @@ def publish(drafts: Iterable[tuple[Path, Path]]) -> None:
         raise Unpublished(" ".join(problems), kept)
 
 
+def _rename(draft: Path, path: Path) -> None:
+    if not (draft.is_dir() and path.is_dir()):
+        draft.replace(path)
+        return
+    # No system renames a folder over another, so the old one steps aside until that is done.
+    old = path.replace(_draft_name(path))
+    try:
+        draft.replace(path)
+    except BaseException:
+        old.replace(path)
+        raise
+    shutil.rmtree(old, ignore_errors=True)
+
+
 def _rescued(draft: Path, path: Path) -> Path:
     """A copy beside `path`, since the draft may be the file that is held; or else the draft."""
     spare = path.with_name(f"unsaved-{secrets.token_hex(3)}-{path.name}")
     try:
+        if draft.is_dir():
+            return shutil.copytree(draft, spare)
         spare.touch(draft.stat().st_mode, exist_ok=False)
     except OSError:
         return draft
@@ -123,7 +154,8 @@ def _rescued(draft: Path, path: Path) -> Path:
 
 def flush(draft: Path) -> None:
     """Have a draft reach the disk before it is published."""
-    _patiently(partial(_sync, draft))
+    for file in files_in(draft):
+        _patiently(partial(_sync, file))
 
 
 def _sync(draft: Path) -> None:

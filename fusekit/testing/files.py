@@ -17,6 +17,7 @@ from fusekit.io.reading import read_with, readers_named
 from fusekit.io.sensor import SRGB_FROM_XYZ
 from fusekit.io.stored import decoding
 from fusekit.registry import discovery
+from fusekit.runtime.atomic import files_in
 from fusekit.testing.checks import ComponentChecks, require, same, trying
 
 F = TypeVar("F", bound=FileFormat)
@@ -38,9 +39,13 @@ def _scratch(suffix: str) -> Iterator[Path]:
         yield Path(folder, "sample" + suffix)
 
 
+def _bytes_of(path: Path) -> list[bytes]:
+    return [file.read_bytes() for file in files_in(path)]
+
+
 def _read(reader: Reader, path: Path) -> list[Image]:
     with decoding(path.name, "not a readable image"):
-        return [frame.load() for frame in read_with(reader, path)]
+        return [frame.load() for frame in read_with(reader, path, scene=0)]
 
 
 class _FormatChecks(ComponentChecks[F, S]):
@@ -73,7 +78,7 @@ class ReaderChecks(_FormatChecks[Reader, Path | Writer]):
             yield path if isinstance(sample, Writer) else sample
 
     def contents(self, sample: Path | Writer) -> Sequence[Any]:
-        return [sample.read_bytes()] if isinstance(sample, Path) else []
+        return _bytes_of(sample) if isinstance(sample, Path) else []
 
     def run(self, sample: Path | Writer) -> Sequence[Any]:
         with self._file(sample) as path:
@@ -84,27 +89,29 @@ class ReaderChecks(_FormatChecks[Reader, Path | Writer]):
         """A run decodes each frame several times, in any order."""
         for name, sample in self.samples.items():
             with trying(name), self._file(sample) as path:
-                frames = read_with(self.subject, path)
+                frames = read_with(self.subject, path, scene=0)
                 first = [frame.load().copy() for frame in frames]
                 again = [frame.load() for frame in reversed(frames)]
                 require(same(first, again[::-1]), "decoding in reverse gave other pixels")
 
     def check_refuses_truncated(self) -> None:
         for name, sample in self.samples.items():
-            with self._file(sample) as path:
-                content = path.read_bytes()
-            require(self._refuses(content[: len(content) // 2]), f"it read half of {name}")
+            with self._file(sample) as path, _scratch(self._suffix()) as cut:
+                for file in files_in(path):
+                    (half := cut / file.relative_to(path)).parent.mkdir(parents=True, exist_ok=True)
+                    half.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+                require(self._refuses(cut), f"it read half of {name}")
 
     def check_refuses_other_files(self) -> None:
-        require(self._refuses(b"This is not an image.\n" * 200), "it read a text file as an image")
-
-    def _refuses(self, content: bytes) -> bool:
         with _scratch(self._suffix()) as path:
-            path.write_bytes(content)
-            try:
-                _read(self.subject, path)
-            except FusekitError:
-                return True
+            path.write_bytes(b"This is not an image.\n" * 200)
+            require(self._refuses(path), "it read a text file as an image")
+
+    def _refuses(self, path: Path) -> bool:
+        try:
+            _read(self.subject, path)
+        except FusekitError:
+            return True
         return False
 
 
@@ -134,8 +141,8 @@ class WriterChecks(_FormatChecks[Writer, Sequence[Image]]):
     def run(self, sample: Sequence[Image]) -> Sequence[Any]:
         with _scratch(self._suffix()) as path:
             self.subject.write(path, sample, self._metadata())
-            require(path.is_file() and path.stat().st_size, "it wrote nothing to the path")
-            return [path.read_bytes()]
+            require(path.exists() and any(_bytes_of(path)), "it wrote nothing to the path")
+            return _bytes_of(path)
 
     def check_reads_back(self) -> None:
         """This needs a reader for the same suffix."""

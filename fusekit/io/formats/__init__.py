@@ -8,6 +8,7 @@ from typing import ClassVar
 from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.metadata import Metadata
+from fusekit.io.scenes import Scenes
 from fusekit.io.stored import StoredFrame
 from fusekit.registry.component import Component
 
@@ -19,6 +20,8 @@ class FileFormat(Component):
     lossless: ClassVar[bool] = True
     # Whether its files hold a camera sensor's values, which are yet to be developed.
     raw: ClassVar[bool] = False
+    # Whether each of its files is in fact a folder.
+    folders: ClassVar[bool] = False
 
     @classmethod
     def suffix_of(cls, path: Path) -> str:
@@ -39,20 +42,23 @@ class Reader(FileFormat):
     single_shots: ClassVar[bool] = False
 
     @abstractmethod
-    def read(self, path: Path) -> Iterable[StoredFrame]:
-        """The file's frames in order of focus. Read the header here, and pixels in `decode`."""
+    def read(self, path: Path) -> Iterable[StoredFrame] | Scenes:
+        """The file's frames in order of focus, or its scenes if it can hold several stacks.
 
-    def read_like(self, path: Path, first: Path) -> Iterable[StoredFrame]:
+        Read the header here, and pixels in `decode`.
+        """
+
+    def read_like(self, path: Path, first: Path) -> Iterable[StoredFrame] | Scenes:
         """The same, for a format that develops all frames with the settings of the `first`."""
         return self.read(path)
 
-    def read_undeveloped(self, path: Path, first: Path) -> Iterable[StoredFrame]:
+    def read_undeveloped(self, path: Path, first: Path) -> Iterable[StoredFrame] | Scenes:
         """For a `raw` format: the same in the sensor's own colours, with `metadata.sensor` set."""
         raise InputError(f"{path}: the reader '{self.name}' gives only developed colours.")
 
     def read_among(
         self, path: Path, stack: Sequence[Path], undeveloped: bool = False
-    ) -> Iterable[StoredFrame]:
+    ) -> Iterable[StoredFrame] | Scenes:
         """Either of those two, for a format whose settings depend on all files of the `stack`."""
         return (self.read_undeveloped if undeveloped else self.read_like)(path, stack[0])
 

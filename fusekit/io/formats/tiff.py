@@ -7,6 +7,7 @@ from typing import ClassVar
 from fusekit.arrays import Image
 from fusekit.frames.metadata import Metadata
 from fusekit.io.formats import Reader, Writer
+from fusekit.io.scenes import Scenes
 from fusekit.io.stored import StoredFrame
 
 
@@ -18,7 +19,7 @@ class TiffReader(Reader):
     # Classic and BigTIFF, in each byte order.
     signatures = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
-    def read(self, path: Path) -> list[StoredFrame]:
+    def read(self, path: Path) -> list[StoredFrame] | Scenes:
         from fusekit.io.tiff.planes import open_tiff
 
         return open_tiff(path)
@@ -30,7 +31,7 @@ class OmeCompanionReader(Reader):
     name = "ome-companion"
     suffixes = (".companion.ome",)
 
-    def read(self, path: Path) -> list[StoredFrame]:
+    def read(self, path: Path) -> list[StoredFrame] | Scenes:
         from fusekit.io.tiff.planes import open_companion
 
         return open_companion(path)

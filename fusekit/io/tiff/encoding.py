@@ -76,6 +76,11 @@ def _pages(images: Sequence[Image], planar: bool) -> Iterator[Image]:
         yield from map(np.ascontiguousarray, np.moveaxis(image, 2, 0) if planar else [image])
 
 
+def _colours(microscopy: Microscopy) -> list[str]:
+    """Gray for a channel that has none."""
+    return [colour or "FFFFFF" for colour in microscopy.colours[: len(microscopy.channels)]]
+
+
 def _imagej(microscopy: Microscopy, recipe: str, axes: str, times: int) -> dict[str, Any]:
     fields: dict[str, Any] = {"axes": axes}
     options = {"imagej": True, "metadata": fields, "compression": None, "predictor": None}
@@ -85,6 +90,10 @@ def _imagej(microscopy: Microscopy, recipe: str, axes: str, times: int) -> dict[
         fields["mode"] = "composite"
     if any(microscopy.channels):
         fields["Labels"] = list(microscopy.channels) * times
+    if colours := _colours(microscopy):
+        ramp = np.linspace(0, 1, 256)
+        tables = (np.outer(list(bytes.fromhex(colour)), ramp) for colour in colours)
+        fields["LUTs"] = [table.round().astype(np.uint8) for table in tables]
     if microscopy.interval:
         fields["finterval"] = microscopy.interval
     if microscopy.value_unit:
@@ -106,8 +115,12 @@ def _ome(
     fields: dict[str, Any] = {"axes": axes, "UUID": str(uuid.UUID(bytes=digest[:16], version=4))}
     if metadata.software:
         fields |= {"Creator": metadata.software, "Description": metadata.recipe}
+    channel = fields.setdefault("Channel", {})
     if any(microscopy.channels):
-        fields["Channel"] = {"Name": list(microscopy.channels)}
+        channel["Name"] = list(microscopy.channels)
+    if colours := _colours(microscopy):
+        packed = (bytes.fromhex(f"{colour}FF") for colour in colours)
+        channel["Color"] = [int.from_bytes(each, signed=True) for each in packed]
     if microscopy.interval:
         fields["TimeIncrement"] = microscopy.interval
     if microscopy.pixel_size:

@@ -4,21 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import PHOTOMETRIC, RESUNIT, TiffFile, TiffPageSeries
 
 from fusekit.frames.metadata import Metadata, Microscopy
 from fusekit.io.exif import read_exif
 from fusekit.io.profiles import after_inks
+from fusekit.io.units import MICROMETRES, SECONDS
+from fusekit.io.volumes import calibration, dpi_of, with_channels
 
-MICROMETRES_PER_INCH = 25_400
+# The share by which a stage may miss the step that it was given.
+_STAGE_ERROR = 0.25
 _PER_INCH: dict[int, float] = {RESUNIT.INCH: 1.0, RESUNIT.CENTIMETER: 2.54}
-# Units as OME and ImageJ spell them. ImageJ escapes the µ.
-_MICROMETRES = {
-    **dict.fromkeys(("µm", "μm", "um", "\\u00B5m", "micron", "microns"), 1.0),
-    **{"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "meter": 1e6},
-    **dict.fromkeys(("in", "inch"), MICROMETRES_PER_INCH),
-}
-_SECONDS = {"ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600, "hour": 3600}
 
 
 def read_metadata(
@@ -40,16 +37,13 @@ def read_metadata(
         found = replace(_ome(file, 0), imagej=file.is_imagej)
     elif file.is_imagej:
         found = _imagej(file, channels, resolution)
-    if found.pixel_size:
-        dpi = MICROMETRES_PER_INCH / found.pixel_size[0], MICROMETRES_PER_INCH / found.pixel_size[1]
-    names = (found.channels + ("",) * channels)[:channels]
     special = file.is_ome or file.is_imagej or channels > 1 or len(files) > 1
-    found = replace(found, channels=names if channels > 1 or any(names) else (), files=files)
+    found = replace(with_channels(found, channels, found.channels, found.colours), files=files)
     inks = page.photometric == PHOTOMETRIC.SEPARATED
     return replace(
         metadata,
         icc=after_inks(page.iccprofile) if inks else page.iccprofile or metadata.icc,
-        dpi=dpi,
+        dpi=dpi_of(found) or dpi,
         microscopy=found if special else None,
         software=page.software,
     ), orientation
@@ -61,20 +55,39 @@ def _ome(file: TiffFile, index: int) -> Microscopy:
     def measure(name: str, units: dict[str, float], default: str) -> float:
         return float(pixels.get(name, 0)) * units.get(pixels.get(f"{name}Unit", default), 0)
 
-    width, height = (measure(f"PhysicalSize{axis}", _MICROMETRES, "µm") for axis in "XY")
-    return Microscopy(
-        channels=tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel")),
-        pixel_size=(width, height or width) if width > 0 else None,
-        interval=measure("TimeIncrement", _SECONDS, "s") or _plane_interval(pixels),
-        z_step=measure("PhysicalSizeZ", _MICROMETRES, "µm") or None,
+    width, height, step = (measure(f"PhysicalSize{axis}", MICROMETRES, "µm") for axis in "XYZ")
+    channels = pixels.findall("{*}Channel")
+    return replace(
+        calibration(width, height, step, int(pixels.get("SizeZ", 1)), _positions(pixels, step)),
+        channels=tuple(channel.get("Name", "") for channel in channels),
+        colours=tuple(map(_colour, channels)),
+        interval=measure("TimeIncrement", SECONDS, "s") or _plane_interval(pixels),
     )
+
+
+def _colour(channel: ElementTree.Element) -> str:
+    """OME packs red, green, blue and alpha into one signed number."""
+    packed = channel.get("Color", "")
+    return f"{int(packed) % 2**32 >> 8:06X}" if packed.lstrip("-").isdecimal() else ""
+
+
+def _positions(pixels: ElementTree.Element, step: float) -> list[float]:
+    """Of the first channel's planes at the first time point, in micrometres."""
+    planes = pixels.findall("{*}Plane[@TheC='0'][@TheT='0'][@PositionZ]")
+    planes.sort(key=lambda plane: int(plane.get("TheZ", 0)))
+    units = [MICROMETRES.get(plane.get("PositionZUnit", "")) for plane in planes]
+    found = np.array([float(plane.attrib["PositionZ"]) for plane in planes])
+    found *= [unit or 1 for unit in units]
+    # Without a unit they are the stage's own numbers, which are micrometres if the step fits them.
+    fits = np.isclose(np.abs(np.diff(found)), abs(step), rtol=_STAGE_ERROR).any()
+    return found.tolist() if all(units) or fits else []
 
 
 def _plane_interval(pixels: ElementTree.Element) -> float | None:
     """The time between the first two time points, where only the planes have times."""
     starts: dict[str, float] = {}
     for plane in pixels.findall("{*}Plane[@DeltaT]"):
-        seconds = float(plane.attrib["DeltaT"]) * _SECONDS.get(plane.get("DeltaTUnit", "s"), 0)
+        seconds = float(plane.attrib["DeltaT"]) * SECONDS.get(plane.get("DeltaTUnit", "s"), 0)
         starts.setdefault(plane.get("TheT", ""), seconds)
     return (starts["1"] - starts["0"] or None) if starts.keys() >= {"0", "1"} else None
 
@@ -82,17 +95,20 @@ def _plane_interval(pixels: ElementTree.Element) -> float | None:
 def _imagej(file: TiffFile, channels: int, resolution: tuple[float, float] | None) -> Microscopy:
     fields = file.imagej_metadata or {}
     labels = fields.get("Labels", [])
-    unit = _MICROMETRES.get(fields.get("unit", ""))
-    spacing = abs(fields.get("spacing", 0)) * _MICROMETRES.get(fields.get("zunit", ""), unit or 0)
+    unit = MICROMETRES.get(fields.get("unit", ""))
+    spacing = fields.get("spacing", 0) * MICROMETRES.get(fields.get("zunit", ""), unit or 0)
     if unit and file.pages.first.resolutionunit == RESUNIT.CENTIMETER:
         # Micro-Manager counts pixels to the centimetre, whatever unit it names for ImageJ.
-        unit = _MICROMETRES["cm"]
-    interval = fields.get("finterval", 0) * _SECONDS.get(fields.get("tunit", "sec"), 0)
-    return Microscopy(
+        unit = MICROMETRES["cm"]
+    interval = fields.get("finterval", 0) * SECONDS.get(fields.get("tunit", "sec"), 0)
+    width, height = (unit / each for each in resolution) if unit and resolution else (None, None)
+    # The last entry of each channel's table is its colour.
+    tables = np.reshape(fields.get("LUTs", ()), (-1, 3, 256)).astype(np.uint8)
+    return replace(
+        calibration(width, height, spacing, fields.get("slices", 1)),
         # Each plane has a label, and channels vary fastest. Of one channel, it names the slice.
         channels=tuple(labels[:channels]) if channels > 1 and isinstance(labels, list) else (),
-        pixel_size=(unit / resolution[0], unit / resolution[1]) if unit and resolution else None,
+        colours=tuple(table[:, -1].tobytes().hex().upper() for table in tables),
         interval=interval or None,
-        z_step=spacing or None,
         imagej=True,
     )

@@ -14,6 +14,7 @@ from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.format import PixelFormat
 from fusekit.io import limits
+from fusekit.io.scenes import Scenes
 from fusekit.io.stored import StoredFrame
 from fusekit.io.tiff import colour, ome
 from fusekit.io.tiff.metadata import read_metadata
@@ -36,11 +37,11 @@ class _Plane(NamedTuple):
     offset: int | None = None
 
 
-def open_companion(path: Path) -> list[StoredFrame]:
+def open_companion(path: Path) -> list[StoredFrame] | Scenes:
     return open_tiff(ome.first_member(path))
 
 
-def open_tiff(path: Path) -> list[StoredFrame]:
+def open_tiff(path: Path) -> list[StoredFrame] | Scenes:
     with ome.data_set(path) as (file, described):
         _check_complete(file)
         own = path.resolve()
@@ -48,19 +49,29 @@ def open_tiff(path: Path) -> list[StoredFrame]:
         if not images:
             raise ValueError("it holds no full-size image.")
         planes = sum(map(_plane_count, images))
-        limits.check_count(path, planes, "planes", limits.MAX_PLANES)
         if planes < (file.imagej_metadata or {}).get("images", 0):
             raise InputError(f"{path}: the file is truncated or damaged: planes are missing.")
         if len(images) > 1 and any(s.kind != "generic" and _plane_count(s) > 1 for s in images):
-            raise InputError(
-                f"{path} holds {len(images)} separate images, such as stage positions. "
-                "Save each as a file of its own."
-            )
+            numbers = [(each.name, file.series.index(each)) for each in images]
+            openers = [(name, partial(_open_scene, path, number)) for name, number in numbers]
+            return Scenes(openers, "separate images")
+        limits.check_count(path, planes, "planes", limits.MAX_PLANES)
+        if len(positions := _own_positions(path, images[0])) > 1:
+            number = file.series.index(images[0])
+            openers = [(f"position {n}", partial(_open_scene, path, number, n)) for n in positions]
+            return Scenes(openers, "stage positions")
         frames = [frame for each in images for frame in _frames(path, described, file, each)]
     if len(images) > 1:
         # tifffile gathers loose pages by their encoding, which is not their order.
         frames.sort(key=lambda frame: frame[0])
     return [frame for _, frame in frames]
+
+
+def _open_scene(path: Path, number: int, position: int | None = None) -> list[StoredFrame]:
+    with ome.data_set(path) as (file, described):
+        series = file.series[number]
+        limits.check_count(path, _plane_count(series), "planes", limits.MAX_PLANES)
+        return [frame for _, frame in _frames(path, described, file, series, position)]
 
 
 def _check_complete(file: TiffFile) -> None:
@@ -83,11 +94,11 @@ def _plane_count(series: TiffPageSeries) -> int:
 
 
 def _frames(
-    path: Path, described: Path, file: TiffFile, series: TiffPageSeries
+    path: Path, described: Path, file: TiffFile, series: TiffPageSeries, position: int | None = None
 ) -> list[tuple[int, StoredFrame]]:
     """Each frame of the series, after the number of its first page."""
     page, listed = series.keyframe, _planes(series)
-    grid = _grid(path, series, listed)
+    grid = _grid(path, series, position)
     planes = {index: plane for index in grid.flat if (plane := listed[index])}
     if len(planes) < grid.size:
         raise InputError(f"{path}: some planes of this data set, or their files, are missing.")
@@ -130,17 +141,22 @@ def _planes(series: TiffPageSeries) -> list[_Plane | None]:
     ]
 
 
-def _grid(path: Path, series: TiffPageSeries, planes: Sequence[_Plane | None]) -> Image:
-    """The planes' numbers in the series, by (time point, frame, channel)."""
+def _numbered(series: TiffPageSeries) -> tuple[Image, str]:
+    """The planes' numbers in the series, along those of its axes that have several; and these."""
     count = _plane_count(series)
     outer = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
     sizes = zip(series.axes[:outer], series.shape[:outer], strict=True)
     kept = [(axis, size) for axis, size in sizes if size > 1]
     axes = "".join("Z" if axis in _FOCUS else axis for axis, _ in kept)
-    grid: Image = np.arange(count).reshape([size for _, size in kept])
+    return np.arange(count).reshape([size for _, size in kept]), axes
+
+
+def _grid(path: Path, series: TiffPageSeries, position: int | None) -> Image:
+    """The planes' numbers in the series, by (time point, frame, channel)."""
+    grid, axes = _numbered(series)
     if _POSITION in axes:
-        grid = _own_position(path, np.moveaxis(grid, axes.index(_POSITION), 0), planes)
-        axes = axes.replace(_POSITION, "")
+        position = _own_positions(path, series)[0] if position is None else position
+        grid, axes = grid.take(position, axes.index(_POSITION)), axes.replace(_POSITION, "")
     if len(set(axes)) < len(axes) or set(axes) - set("TZC"):
         raise InputError(
             f"{path}: cannot tell which of the axes {series.axes} is focus. "
@@ -151,17 +167,15 @@ def _grid(path: Path, series: TiffPageSeries, planes: Sequence[_Plane | None]) -
     return grid.transpose([(axes + absent).index(axis) for axis in "TZC"])
 
 
-def _own_position(path: Path, positions: Image, planes: Sequence[_Plane | None]) -> Image:
+def _own_positions(path: Path, series: TiffPageSeries) -> list[int]:
     """Micro-Manager can give each stage position a file, and tifffile then joins them all."""
+    grid, axes = _numbered(series)
+    if _POSITION not in axes:
+        return []
     own = path.resolve()
-    here = np.array([plane is not None and plane.path == own for plane in planes])
-    found: list[Image] = [position for position in positions if here[position].any()]
-    if len(found) != 1:
-        raise InputError(
-            f"{path} holds {len(found)} stage positions, which show different places. "
-            "Save each as a file of its own."
-        )
-    return found[0]
+    here = np.array([plane is not None and plane.path == own for plane in _planes(series)])
+    positions = np.moveaxis(grid, axes.index(_POSITION), 0)
+    return [number for number, planes in enumerate(positions) if here[planes].any()]
 
 
 def _decode(planes: Sequence[_Plane], measured: bool) -> Image:

@@ -1,0 +1,1 @@
+"""The formats of microscope makers, each read a plane at a time through its own library."""

@@ -1,0 +1,1 @@
+"""OME-Zarr, as the OME-NGFF specification lays it out."""
