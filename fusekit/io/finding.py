@@ -93,8 +93,9 @@ def _without_twins(
         reader = images[path]
         return raw and reader.raw, counts[path.parent, reader.name], reader.preference, reader.name
 
-    best = {_shot(path): path for path in sorted(sorted(images), key=rank)}
-    rivals = (path for path in images if among is None or _shot(path) in among)
+    shots = sorted(path for path in images if images[path].has_twins)
+    best = {_shot(path): path for path in sorted(shots, key=rank)}
+    rivals = (path for path in shots if among is None or _shot(path) in among)
     if twins := {path for path in rivals if rank(path) < rank(best[_shot(path)])}:
         used = best[_shot(min(twins))].suffix
         text = f"Used the {used} files, and left out their {len(twins)} twins in another format."

@@ -3,12 +3,13 @@
 import re
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,12 +25,17 @@ from fusekit.runtime.notices import notify
 
 T = TypeVar("T")
 
+_MAX_OPEN = 16
+
 
 class OpenFile:
-    """A library's file object, kept for as long as a frame needs it.
+    """A library's file object, kept open between frames.
 
     Opening one parses an index of all its planes, which would take longer than reading one.
     """
+
+    # Those that are open, oldest first. A folder can have more files than a process may open.
+    _open: ClassVar[deque[weakref.ref["OpenFile"]]] = deque()
 
     def __init__(self, opener: Callable[[Path], Any], path: Path) -> None:
         self._opener, self.path = opener, path
@@ -40,11 +46,20 @@ class OpenFile:
 
     def use(self, read: Callable[..., T], *arguments: object) -> T:
         """`read(file, *arguments)`, by one thread at a time. It must return no view of the file."""
+        while len(self._open) > _MAX_OPEN:
+            if oldest := self._open.popleft()():
+                oldest._release()
         with self._lock:
             if self._file is None:
                 self._file = file = self._opener(self.path)
-                weakref.finalize(self, file.close)
+                self._close = weakref.finalize(self, file.close)
+                self._open.append(weakref.ref(self))
             return read(self._file, *arguments)
+
+    def _release(self) -> None:
+        with self._lock:
+            self._close()
+            self._file = None
 
 
 @contextmanager

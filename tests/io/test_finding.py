@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from fusekit import FusekitError
-from fusekit.io.finding import find_files
+from fusekit.io.finding import find_files, images_in
 
 
 def found(folder, names, typed=""):
@@ -60,3 +60,9 @@ def test_a_relative_pattern(tmp_path, monkeypatch):
 def test_nothing_found(tmp_path, typed, cause):
     with pytest.raises(FusekitError, match=cause):
         found(tmp_path, ["notes.txt"], typed)
+
+
+def test_a_microscopes_file_is_no_twin(tmp_path):
+    for name in (names := ["a.czi", "a.nd2", "a.tif"]):
+        (tmp_path / name).touch()
+    assert [path.name for path in images_in(tmp_path)] == names

@@ -38,6 +38,8 @@ class Reader(FileFormat):
     signatures: ClassVar[tuple[bytes, ...]] = ()
     # Of one shot in several formats, the one with the highest preference is used.
     preference: ClassVar[int] = 0
+    # Whether a file of the same name in another format may be the same shot.
+    has_twins: ClassVar[bool] = True
     # Whether every file is one shot from a camera. A batch can then group files unopened.
     single_shots: ClassVar[bool] = False
 

@@ -12,6 +12,7 @@ class CziReader(Reader):
 
     name = "czi"
     suffixes = (".czi",)
+    has_twins = False
     signatures = (b"ZISRAWFILE",)
 
     def read(self, path: Path) -> Scenes:
@@ -25,6 +26,7 @@ class Nd2Reader(Reader):
 
     name = "nd2"
     suffixes = (".nd2",)
+    has_twins = False
 
     def read(self, path: Path) -> Scenes:
         from fusekit.io.microscopes.nikon import open_nd2
@@ -37,6 +39,7 @@ class LifReader(Reader):
 
     name = "lif"
     suffixes = (".lif",)
+    has_twins = False
 
     def read(self, path: Path) -> Scenes:
         from fusekit.io.microscopes.leica import open_lif
@@ -49,6 +52,7 @@ class DeltaVisionReader(Reader):
 
     name = "deltavision"
     suffixes = (".dv", ".r3d")
+    has_twins = False
 
     def read(self, path: Path) -> list[StoredFrame]:
         from fusekit.io.microscopes.deltavision import open_deltavision

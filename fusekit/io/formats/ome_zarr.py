@@ -14,6 +14,7 @@ class OmeZarrReader(Reader):
 
     name = "ome-zarr"
     suffixes = (".ome.zarr", ".zarr")
+    has_twins = False
     folders = True
 
     def recognises(self, path: Path) -> bool:
