@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -34,6 +37,17 @@ def paint(browser, *points, pane="#result", **details):
 
 def strokes():
     return json.loads(EDITS.read_text())["strokes"]
+
+
+@contextmanager
+def killed_after(folder):
+    """The address of a `fusekit edit` in a process of its own."""
+    command = [sys.executable, "-m", "fusekit", "edit", folder, "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+        try:
+            yield server.stdout.readline().decode().strip()
+        finally:
+            server.kill()
 
 
 class Browser:

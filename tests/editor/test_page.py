@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from fusekit import Editor
-from tests.editor.browser import EDITS, SIZE, Keys, paint, strokes
+from tests.editor.browser import EDITS, SIZE, Keys, killed_after, paint, strokes
 
 
 def test_opening_painting_undoing_reloading_and_exporting(browser, photos, frames, serve, cli):
@@ -97,25 +95,21 @@ def test_wheel_trackpad_pen_and_keys(browser, photos, serve):
 
 
 def test_a_second_tab_and_a_killed_server_lose_no_stroke(browser, photos, serve):
-    command = [sys.executable, "-m", "fusekit", "edit", photos, "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
-        try:
-            browser.open(address := server.stdout.readline().decode().strip())
-            browser.settle()
-            first = browser.driver.current_window_handle
-            paint(browser, (180, 20))
-            browser.settle()
-            browser.driver.switch_to.new_window("tab")
-            browser.open(address)
-            browser.settle()
-            paint(browser, (180, 60))
-            browser.wait_for("#status", "2 strokes")
-            browser.driver.close()
-            browser.driver.switch_to.window(first)
-            browser.wait_for("#status", "2 strokes")
-            paint(browser, (180, 100), release=False)
-        finally:
-            server.kill()
+    with killed_after(photos) as address:
+        browser.open(address)
+        browser.settle()
+        first = browser.driver.current_window_handle
+        paint(browser, (180, 20))
+        browser.settle()
+        browser.driver.switch_to.new_window("tab")
+        browser.open(address)
+        browser.settle()
+        paint(browser, (180, 60))
+        browser.wait_for("#status", "2 strokes")
+        browser.driver.close()
+        browser.driver.switch_to.window(first)
+        browser.wait_for("#status", "2 strokes")
+        paint(browser, (180, 100), release=False)
     browser.mouse("mouseReleased", browser.place((180, 100), SIZE), button="left", clickCount=1)
     browser.wait_for("#curtain-text", "keeps 1 unsaved stroke")
     browser.open(serve(photos, urlsplit(address).port).address)

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import threading
 import time
 from pathlib import Path
@@ -15,7 +13,7 @@ import tifffile
 from PIL import Image
 
 from fusekit import Editor
-from tests.editor.browser import EDITS, SIZE, Keys, paint, strokes
+from tests.editor.browser import EDITS, SIZE, Keys, killed_after, paint, strokes
 
 
 @pytest.fixture
@@ -137,21 +135,17 @@ def test_an_idle_tab_does_not_change_the_order_of_what_waits(page, monkeypatch):
 
 
 def test_an_undo_that_was_not_sent_outlives_a_kill(browser, photos, serve):
-    command = [sys.executable, "-m", "fusekit", "edit", photos, "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
-        try:
-            browser.open(address := server.stdout.readline().decode().strip())
-            browser.settle()
-            paint(browser, (180, 20))
-            browser.settle()
-            # From here on, the server seems to be busy.
-            browser.driver.execute_script("window.fetch = () => new Promise(() => {})")
-            paint(browser, (180, 60))
-            undo(browser)
-            undo(browser)
-            paint(browser, (180, 100))
-        finally:
-            server.kill()
+    with killed_after(photos) as address:
+        browser.open(address)
+        browser.settle()
+        paint(browser, (180, 20))
+        browser.settle()
+        # From here on, the server seems to be busy.
+        browser.driver.execute_script("window.fetch = () => new Promise(() => {})")
+        paint(browser, (180, 60))
+        undo(browser)
+        undo(browser)
+        paint(browser, (180, 100))
     browser.open(serve(photos, urlsplit(address).port).address)
     browser.settle()
     assert heights() == [100]
