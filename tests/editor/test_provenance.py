@@ -98,6 +98,17 @@ def test_strokes_keep_their_places_when_the_reference_frame_goes(tmp_path):
     )
 
 
+def test_only_a_setting_that_differs_makes_another_recipe(photos):
+    Editor(photos, "stack", edits=EDITS).paint(3, [(30, 60)], 9)
+    document = json.loads(EDITS.read_text())
+    older = document["recipe"].replace("leak = ", "dropped = ")
+    EDITS.write_text(json.dumps(document | {"recipe": older}))
+    assert older != document["recipe"]
+    assert "another recipe" not in warnings(fuse(photos, "stack", edits=EDITS))
+    other = fuse(photos, "stack", edits=EDITS, settings={"composer.levels": 3})
+    assert "another recipe" in warnings(other)
+
+
 @pytest.fixture
 def shots(cli):
     pytest.importorskip("rawpy")

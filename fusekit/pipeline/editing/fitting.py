@@ -1,6 +1,7 @@
 """Carrying edits over to a stack that has other frames, or is aligned or cropped otherwise."""
 
 import math
+import tomllib
 from collections.abc import Mapping, Sequence
 
 import cv2
@@ -84,8 +85,25 @@ def _tell_changes(stored: Edits, now: Edits, matches: Mapping[int, Match], name:
         warn(f"{name} knows {_names(stored, unsure)} only by name, as the bytes have changed.")
     if any(match.twin for match in matches.values()):
         warn(f"{name} was painted on these shots in another format, so check the strokes' places.")
-    if stored.recipe != now.recipe:
+    if _differ(_settings(stored.recipe), _settings(now.recipe)):
         warn(f"{name} was made with another recipe or other options, so check the result.")
+
+
+def _settings(recipe: str) -> object:
+    try:
+        document = tomllib.loads(recipe)
+    except (ValueError, RecursionError):
+        return recipe
+    return {key: document[key] for key in document.keys() - {"format", "name", "description"}}
+
+
+def _differ(then: object, now: object) -> bool:
+    """In a value that both state. Releases add and drop parameters, which the user did not set."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return any(_differ(then[key], now[key]) for key in then.keys() & now.keys())
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return any(map(_differ, then, now))
+    return then != now
 
 
 def _names(edits: Edits, numbers: Sequence[int] | None = None, most: int = 5) -> str:
