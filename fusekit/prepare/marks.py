@@ -1,13 +1,10 @@
-"""Removing hot pixels and dust, which alignment would draw out into trails."""
+"""Removing what is fixed to the sensor, which alignment would draw out into trails."""
+
+from pathlib import Path
 
 from fusekit.frames.stack import Stack
 from fusekit.prepare import Step
 from fusekit.runtime.notices import notify
-
-# Two frames cannot tell a mark from a coincidence.
-MIN_FRAMES = 3
-# In pixels: while the scene moves less, a mark shows once, and no frame is clean there.
-MIN_TRAVEL = 2
 
 
 class RemoveMarks(Step):
@@ -15,25 +12,36 @@ class RemoveMarks(Step):
 
     name = "marks"
 
+    dust_map: str | None = None
+    """A photograph of a blank wall, whose shadows are divided out of every frame."""
+
     def apply(self, stack: Stack) -> Stack:
-        if len(stack) < MIN_FRAMES or all(frame.warp.offset == (0, 0) for frame in stack.frames):
+        if self.dust_map is not None:
+            from fusekit.prepare.sensor.wall import without_shadows
+
+            stack = without_shadows(stack, Path(self.dust_map))
+        still = all(frame.warp.offset == (0, 0) for frame in stack.frames)
+        one_sensor = len({frame.unwarped().shape for frame in stack.frames}) == 1
+        if still or not one_sensor:
             return stack
+        from fusekit.prepare.sensor.evidence import sightings
         from fusekit.prepare.sensor.repair import Marks
         from fusekit.prepare.sensor.views import Views
 
         views = Views(stack)
-        one_sensor = len({frame.photograph.shape for frame in stack.frames}) == 1
-        if not one_sensor or views.travel < MIN_TRAVEL:
+        if not (seen := sightings(views)):
             return stack
-        marks = Marks.find(views)
-        dust = [(shadow.x, shadow.y) for shadow in marks.shadows]
-        found = [
-            f"{len(places)} {what}{'s' * (len(places) > 1)}"
-            for places, what in ((marks.stuck, "hot or dead pixel"), (dust, "dust spot"))
-            if places
-        ]
-        if not found:
+        marks = Marks(views, seen)
+        if not any(marks.places.values()):
             return stack
-        text = f"Removed {' and '.join(found)} that stayed put while the scene moved."
-        notify("marks", text, stuck=list(map(list, marks.stuck)), dust=list(map(list, dust)))
-        return stack.with_frames([marks.removed_from(frame) for frame in stack.frames])
+        _report(marks.places)
+        return marks.removed()
+
+
+def _report(places: dict[str, list[list[float]]]) -> None:
+    counts = {"hot or dead pixel": len(places["stuck"]), "dust spot": len(places["dust"])}
+    found = [f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
+    said = [f"Removed {' and '.join(found)} that stayed put while the scene moved."] * bool(found)
+    if places["overlays"]:
+        said.append("What is burnt into every frame is shown once, as the reference frame has it.")
+    notify("marks", " ".join(said), warning=False, **places)

@@ -1,31 +1,31 @@
-"""A few frames as the sensor saw them.
-
-A mark on the sensor is at the same pixel in every frame, and the part of the scene that it covers
-is clean in frames where that part has moved away. A speck on the subject goes with the scene.
-"""
+"""A few frames as the sensor saw them, and how the scene moves between them."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property
+from statistics import NormalDist
 
+import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Image, Ints, Mask
+from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.stack import Stack
+from fusekit.imaging.resampling import shrink
 from fusekit.runtime import threads
 
-# So many frames, spread over the stack, are examined.
-SAMPLED_FRAMES = 12
+# So many frames must show a mark; two may do so by chance.
+WITNESSES = 3
+# So many frames, spread over the stack, are examined: over twice the witnesses that a mark needs.
+SAMPLED_FRAMES = 8
 # Frames of more pixels are examined at half their size. At a third or less, a lone hot pixel fades
 # into the texture round it.
 MAX_PIXELS = 6_500_000
-# They are reduced further only if they would take more than this share of the spare memory.
-MEMORY_SHARE = 0.5
-# So many frames must show a mark that another frame lacks; two may do so by chance.
-WITNESSES = 3
-# In x and y, six points of a ring of radius 1. None is upright, so a stuck column misses them all.
-RING = np.array([(math.cos(k * math.pi / 3), math.sin(k * math.pi / 3)) for k in range(6)])
-# A pixel with its neighbours.
-SQUARE = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)])
+# In pixels, how far demosaicing spreads one photosite. Any mark is reduced to that size, and seen
+# in a patch that reaches as far again.
+RADIUS = 2
+REACH = 2 * RADIUS
+# In deviations. Normal noise exceeds it once in 3 million pixels, so about once in a frame.
+SIGNIFICANCE = 5
 
 
 class Views:
@@ -38,27 +38,33 @@ class Views:
         photograph = self._frames[0].photograph
         pixels = math.prod(photograph.shape)
         size = len(self._frames) * pixels * stack.format.channels * stack.format.dtype.itemsize
-        fitting = math.ceil(math.sqrt(size / (MEMORY_SHARE * stack.spare_bytes)))
+        # Their reductions and extremes take as much memory again.
+        fitting = math.ceil(math.sqrt(2 * size / stack.spare_bytes))
         self.scale = max(1 if pixels <= MAX_PIXELS else 2, min([fitting, *photograph.kept]))
         self.shape = photograph.reduced(self.scale).shape
         self._warps = [frame.reduced(self.scale).warp for frame in self._frames]
+        self._reductions: dict[int, list[Image]] = {}
 
-    @cached_property
-    def images(self) -> list[Image]:
-        reduced = threads.stream(lambda frame: frame.photograph.read(self.scale), self._frames, 2)
-        return list(map(np.ascontiguousarray, reduced))
+    def images(self, step: int) -> list[Image]:
+        """The frames' colours, reduced further by `step`, a power of two."""
+        if step not in self._reductions:
+            scale = self.scale * step
+            if step > 1 and scale not in self._frames[0].photograph.kept:
+                images = [shrink(image, 2) for image in self.images(step // 2)]
+            else:
+                read = threads.stream(lambda f: f.unwarped().read(None, scale), self._frames, 2)
+                images = [np.ascontiguousarray(a[..., : self.stack.format.colours]) for a in read]
+            self._reductions[step] = images
+        return self._reductions[step]
 
-    def extreme(self, pick: np.ufunc) -> Image:
-        """Each pixel's `np.minimum` or `np.maximum` over the frames."""
-        extreme: Image = pick(*self.images[:2])
-        for image in self.images[2:]:
-            pick(extreme, image, out=extreme)
-        return extreme
+    def noise(self, step: int) -> float:
+        """In those images; at least what rounding to 8 bits may change, whatever their type."""
+        return max(self.stack.noise / (self.scale * step), 0.5 / self.stack.levels.gain)
 
     @cached_property
     def travel(self) -> float:
         """The furthest that the scene moves across the sensor."""
-        grid = (SQUARE + 1) / 2 * self.shape[::-1]
+        grid = np.argwhere(np.ones((3, 3))) / 2 * self.shape[::-1]
         return float(np.linalg.norm(self.tracks(grid) - grid, axis=-1).max())
 
     def tracks(self, points: Floats) -> Floats:
@@ -66,20 +72,45 @@ class Views:
         x, y = np.stack([warp.invert(*points.T) for warp in self._warps], axis=1)
         return np.stack([np.stack(warp(x, y), axis=-1) for warp in self._warps], axis=1)
 
-    def inside(self, points: Floats) -> Mask:
-        x, y = points[..., 0], points[..., 1]
-        return (x >= 0) & (y >= 0) & (x <= self.shape[1] - 1) & (y <= self.shape[0] - 1)
+    def beyond(self, tracks: Floats, points: Floats, distance: float) -> Mask:
+        """Which tracks end on the sensor, and over this far from their points."""
+        inside = ((tracks >= 0) & (tracks <= np.array(self.shape[::-1]) - 1)).all(axis=-1)
+        return np.asarray(inside & (np.linalg.norm(tracks - points, axis=-1) > distance))
 
 
-def sample(image: Image, points: Floats) -> Image:
-    """The pixel nearest to each point."""
-    x, y = (np.rint(points[..., axis]).astype(np.intp) for axis in (0, 1))
-    flat = np.ravel_multi_index((y, x), image.shape[:2], mode="clip")
-    return image.reshape(-1, *image.shape[2:]).take(flat, axis=0)
+def extremes(images: Iterable[Image]) -> tuple[Image, Image]:
+    """Each value's least and greatest. What stays put is bright in one or dark in the other."""
+    remaining = iter(images)
+    least = next(remaining).copy()
+    most = least.copy()
+    for image in remaining:
+        np.minimum(least, image, out=least)
+        np.maximum(most, image, out=most)
+    return least, most
 
 
-def nearest(eligible: Mask) -> Ints:
-    """For each [i, point], the frame j nearest to i that is eligible at [i, j, point], or -1."""
-    order = np.arange(len(eligible))
-    distances = np.where(eligible, np.abs(order - order[:, None])[..., None], len(order))
-    return np.where(eligible.any(axis=1), distances.argmin(axis=1), -1)
+def patches(image: Image, points: Floats, reach: int) -> Floats:
+    """(points, rows, columns, channels): interpolated squares, with the image's edges repeated."""
+    corners, steps = np.floor(points).astype(np.intp), np.arange(-reach, reach + 2)
+    x, y = ((corners[:, k, None] + steps).clip(0, image.shape[1 - k] - 1) for k in (0, 1))
+    flat = y[:, :, None] * image.shape[1] + x[:, None]
+    values = image.reshape(-1, image.shape[2]).take(flat, axis=0).astype(np.float32)
+    across, down = (points - corners).T.astype(np.float32)[..., None, None, None]
+    values = values[:, :-1] + down * np.diff(values, axis=1)
+    return np.asarray(values[:, :, :-1] + across * np.diff(values, axis=2))
+
+
+def finite_median(values: Floats) -> Floats:
+    """Along the first axis; 0 where every value is NaN."""
+    ranked, count = np.sort(values, axis=0), np.isfinite(values).sum(axis=0, keepdims=True)
+    low, high = (np.take_along_axis(ranked, k // 2, axis=0)[0] for k in (count - 1, count))
+    return np.asarray(np.nan_to_num((low + high) / 2))
+
+
+def deviation(errors: Floats) -> Floats:
+    """Along the first axis: the σ of errors round 0, from their median size."""
+    return finite_median(np.abs(errors)) / np.float32(NormalDist().inv_cdf(3 / 4))
+
+
+def grown(mask: Mask, reach: int) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)).view(bool)
