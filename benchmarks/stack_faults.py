@@ -8,7 +8,7 @@ from scipy import ndimage
 from benchmarks.stack_quality import HELD_OUT_SEED
 from fusekit import Recipe, fuse, open_stack
 from fusekit.pipeline.preparation import prepare
-from fusekit.prepare.registration.fitting import corners, move
+from fusekit.registration.fitting import corners, move
 from fusekit.synthetic import SCENES, Scene, Surface, render, scene
 
 N_FRAMES, NOISE = 10, 2.0

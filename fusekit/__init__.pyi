@@ -9,6 +9,7 @@ from .composers import Composer as Composer
 from .composers import Labelling as Labelling
 from .editor.engine import Editor as Editor
 from .errors import FusekitError as FusekitError
+from .frames.diagnosis import Diagnosis as Diagnosis
 from .frames.format import PixelFormat as PixelFormat
 from .frames.metadata import Metadata as Metadata
 from .frames.metadata import Microscopy as Microscopy

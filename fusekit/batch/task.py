@@ -68,6 +68,7 @@ class Outcome:
     # As in a job's report.
     frames: list[str] = field(default_factory=list)
     order: list[int] = field(default_factory=list)
+    diagnosis: dict[str, object] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     seconds: float = 0.0
 
@@ -191,7 +192,14 @@ def _fuse(task: Task) -> Outcome:
             remove(path)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    return Outcome(name, "fused", list(drafts), frames=report.frames, order=report.order)
+    return Outcome(
+        name,
+        "fused",
+        list(drafts),
+        frames=report.frames,
+        order=report.order,
+        diagnosis=report.diagnosis,
+    )
 
 
 def _record(

@@ -20,7 +20,6 @@ from fusekit.bench.cases import Case
 from fusekit.bench.rows import MethodKey
 from fusekit.bench.saving import save
 from fusekit.errors import InputError
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast, rescale
 from fusekit.io.opening import FilePath, Frames, open_stack
@@ -188,17 +187,11 @@ class StackEvaluator(Evaluator[Variant]):
 
     def other_scene(self) -> str | None:
         """Which frames show different scenes, if any do."""
-        from fusekit.bench.scenes import SceneSignature, other_scene_at
+        from fusekit.bench.scenes import other_scene
 
-        stack = self._stack
-        # Optical sections of one specimen need have no detail in common.
-        sections = len(stack) > 2 and is_scientific(stack.format, stack.reference.metadata)
-        if sections or len(stack.paths) == 1:
+        if (odd := other_scene(self._stack)) is None:
             return None
-        odd = other_scene_at([SceneSignature(image, stack.format) for image in stack.images()])
-        if odd is None:
-            return None
-        first, other = (stack.frames[at].path or stack.frames[at].name for at in (0, odd))
+        first, other = (frame.path or frame.name for frame in (self._stack.frames[0], odd))
         return f"{first} and {other} show different scenes"
 
     def _model(self, key: Variant) -> pipeline.Model:

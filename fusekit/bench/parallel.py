@@ -6,7 +6,6 @@ By their names alone they cannot be told from stacks with numbered frames, so th
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -15,6 +14,7 @@ from natsort import natsorted
 
 from fusekit.bench.names import SEPARATORS, Words, distinguishing, folder_name, words
 from fusekit.errors import InputError
+from fusekit.io.opening import open_stack
 from fusekit.io.reading import read_image
 from fusekit.runtime.notices import notify
 
@@ -97,16 +97,23 @@ def _are_parallel(columns: Sequence[Mapping[Words, Path]], names: str, by_name: 
 
 def _one_scene(pairs: Sequence[tuple[Path, Path]]) -> bool:
     """Whether most of a few evenly spaced pairs show one scene each."""
-    from fusekit.bench.scenes import SceneSignature
-
-    signature = cache(lambda path: SceneSignature(read_image(path)))
     votes: Counter[bool] = Counter()
     for a, b in pairs[:: max(1, len(pairs) // PROBES)][:PROBES]:
         try:
-            votes[signature(a).shows_scene_of(signature(b))] += 1
+            votes[_alike(a, b)] += 1
         except InputError:
             continue  # The case's rows will give the cause.
     return votes[True] > votes[False]
+
+
+def _alike(first: Path, second: Path) -> bool:
+    from fusekit.bench.scenes import other_scene
+
+    images = [read_image(path) for path in (first, second)]
+    try:
+        return other_scene(open_stack(images)) is None
+    except InputError:
+        return False  # They differ in size or kind.
 
 
 def _case_name(key: Words, files: Sequence[Path]) -> str:

@@ -83,6 +83,12 @@ class Stacking:
     solver: SolverOption = None
     settings: SetOption = None
     noise: NoiseOption = None
+    nearest: Annotated[
+        str | None,
+        typer.Option(
+            metavar="first|last", help="The end of the stack that is nearest to the camera."
+        ),
+    ] = None
     no_align: Annotated[
         bool,
         typer.Option("--no-align", help="Take the frames as registered."),
@@ -125,7 +131,17 @@ class Stacking:
         """The recipe that the options describe together."""
         if self.no_align and (self.crop or self.perspective):
             raise RecipeError("--crop and --perspective are part of alignment; drop --no-align.")
+        if self.nearest not in (None, "first", "last"):
+            raise RecipeError(f"--nearest takes first or last, but got '{self.nearest}'.")
         recipe = Recipe.load(self.recipe)
+        # The subject chooses among the recipes that all other settings change.
+        for key, value in map(split_setting, self.settings or ()):
+            recipe = recipe.set(key, value) if key == "subject" else recipe
+        return recipe.each(self._changed)
+
+    def _changed(self, recipe: Recipe) -> Recipe:
+        if self.nearest is not None:
+            recipe = recipe.replace(nearest=self.nearest)
         if self.solver is not None:
             recipe = recipe.replace(solver=self.solver)
         if self.noise is not None:

@@ -21,7 +21,6 @@ MICROMETRES = {"nm": 1e-3, "um": 1, "µm": 1, "μm": 1, "mm": 1e3, "cm": 1e4, "m
 _SHAPING = {
     "z_step": typer.Option(metavar="LENGTH", help="The distance between frames, such as 5um."),
     "pixel_size": typer.Option(metavar="LENGTH", help="What a pixel spans on the subject."),
-    "nearest": typer.Option(metavar="first|last", help="The frame that is nearest to the camera."),
     "relief": typer.Option(metavar="FACTOR", help="Deepen or flatten the mesh and the views."),
     "stereo_layout": typer.Option(metavar="parallel|cross|anaglyph", help="Default: parallel."),
 }
@@ -47,7 +46,6 @@ def shaping(outputs: Mapping[str, Any]) -> dict[str, Any]:
     parsers: dict[str, Callable[[str, str], object]] = {
         "z_step": _length,
         "pixel_size": _length,
-        "nearest": partial(_choice, ("first", "last")),
         "relief": _relief,
         "stereo_layout": partial(_choice, ("parallel", "cross", "anaglyph")),
     }

@@ -94,7 +94,7 @@ def run(
     # Without a prior, each cell merely takes its sharpest frame, and the energy tells nothing.
     solved = f" (solver {solvers}, energy {report.energy:.6g}, {proof})" if method.prior else ""
     log.info(
-        f"Fused {len(report.frames)} frames{times} with recipe {method.name} "
+        f"Fused {len(report.frames)} frames{times} with recipe {report.recipe} "
         f"in {seconds:.1f} s{solved}."
     )
     log.info(f"Wrote {', '.join(map(str, outputs.paths))}.")
@@ -102,7 +102,8 @@ def run(
         print_json(
             {
                 "output": str(outputs.image),
-                "recipe": method.name,
+                "recipe": report.recipe,
+                "diagnosis": report.diagnosis,
                 "frames": report.frames,
                 "order": report.order,
                 "solver": solvers or None,

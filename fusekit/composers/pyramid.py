@@ -1,23 +1,17 @@
 """A Laplacian pyramid steered by the labels."""
 
 import math
-from typing import Self
 
 from pydantic import Field
 
 from fusekit.arrays import Image
 from fusekit.composers import Composer, Footprint, Labelling
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.runtime import threads
 
 # However deep the stack, the other frames together weigh no more than this many would.
 LEAKING = 12
-# The parameters for measurements. A spot near the noise cannot be told from a noisy pixel, so
-# picking the strongest detail would invent spots, and averaging would remove them. Blending coarse
-# levels would shift the ground between bright cells.
-MEASURING = {"levels": 0, "spread": 0.1, "leak": 1e-5, "denoise": 0.0}
 
 
 class Pyramid(Composer):
@@ -33,14 +27,12 @@ class Pyramid(Composer):
     """The weight of the other frames, which lets a much sharper hair cross a label's area."""
     denoise: float = Field(0.8, ge=0, le=100)
     """Detail within this many noise variances of the mean of all frames is replaced by it."""
-    scientific: bool = False
-    """Whether scientific data is blended and denoised too. By default it follows the labels."""
 
     def footprint(self, stack: Stack, labels: Labelling) -> Footprint:
         from fusekit.composers.kernels.blend import Blend
 
         # Each level's filters reach a few of its pixels; a crop starts on one of the coarsest.
-        period = 2 ** max(self._for(stack)._depth(labels), 3)
+        period = 2 ** max(self._depth(labels), 3)
         return Footprint(6 * period, period, Blend.bytes_per_pixel(stack))
 
     def compose(self, stack: Stack, labels: Labelling) -> Image:
@@ -52,9 +44,8 @@ class Pyramid(Composer):
 
         # The labels are cropped apart from the frames, so the crop need not start on a cell.
         seen = self.footprint(stack, labels).around(region, stack.shape)
-        used = self._for(stack)
-        depth, leak = used._depth(labels), used.leak * min(LEAKING / len(stack), 1)
-        steering = Steering(labels, seen, depth, used.spread, leak)
+        depth, leak = self._depth(labels), self.leak * min(LEAKING / len(stack), 1)
+        steering = Steering(labels, seen, depth, self.spread, leak)
         stack = stack.cropped(seen)
         blend = Blend(stack, depth)
         steered = threads.stream(
@@ -64,11 +55,7 @@ class Pyramid(Composer):
         for frame in stack.loaded_frames("Composing"):
             blend.add(frame, *next(steered))
             del frame
-        return blend.finish(used.denoise, region.relative_to(seen))
-
-    def _for(self, stack: Stack) -> Self:
-        measured = is_scientific(stack.format, stack.reference.metadata)
-        return self.model_copy(update=MEASURING) if measured and not self.scientific else self
+        return blend.finish(self.denoise, region.relative_to(seen))
 
     def _depth(self, labels: Labelling) -> int:
         return max(1, self.levels + round(math.log2(labels.cell)))

@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from fusekit.frames.format import PixelFormat
-
 # How the `software` of everything that fusekit makes begins.
 SIGNATURE = "fusekit "
+# The numbers of two EXIF tags.
+EXIF_DIRECTORY, F_NUMBER = 0x8769, 0x829D
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,7 @@ class Metadata:
         """Whether the file marks its values as an instrument's, by channels or a pixel size."""
         return bool(self.microscopy and (self.microscopy.channels or self.microscopy.pixel_size))
 
-
-def is_scientific(pixels: PixelFormat, metadata: Metadata) -> bool:
-    """Whether the values are measurements: channels, a pixel size, or mono beyond 8 bits."""
-    deep_mono = pixels.colours == 1 and pixels.dtype.itemsize > 1
-    return metadata.is_measured or pixels.colours > 3 or deep_mono
+    @property
+    def is_from_camera(self) -> bool:
+        """Whether a camera with a lens took it: it is RAW, or records an aperture."""
+        return self.raw or bool(self.exif.get(EXIF_DIRECTORY, {}).get(F_NUMBER))

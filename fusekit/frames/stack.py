@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from fusekit.arrays import Floats, Image
+from fusekit.frames.diagnosis import Diagnosis
 from fusekit.frames.format import PixelFormat
 from fusekit.frames.frame import Frame
 from fusekit.frames.holes import without_holes
 from fusekit.frames.preview import Preview
 from fusekit.frames.region import Region
+from fusekit.imaging.noise import LEAST_NOISE
 from fusekit.runtime import progress, threads
 
 T = TypeVar("T")
@@ -45,6 +47,8 @@ class Stack:
     spare_bytes: int = 10**9
     # While the steps run, the frames are in memory at this scale.
     preview_scale: int = 1
+    # What the stack is. Its `nearest` is settled only once the steps have run.
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -63,6 +67,13 @@ class Stack:
     def paths(self) -> list[Path]:
         """The files that the frames come from."""
         return list(dict.fromkeys(frame.path for frame in self.frames if frame.path))
+
+    def grain(self, scale: float = 1) -> float:
+        """The noise of the mean of `scale`×`scale` pixels, on a scale of 0..255. It is never 0.
+
+        This is the unit of every tolerance, also where the recipe takes the frames as clean.
+        """
+        return max(self.diagnosis.noise_at(scale) * self.levels.gain, LEAST_NOISE / scale)
 
     def images(self, description: str = "Reading frames") -> Iterator[Image]:
         """One pass over the frames' pixels. The next file is decoded while the caller works."""
@@ -115,7 +126,13 @@ class Stack:
         if scale == 1:
             return self
         smaller = self.with_frames([frame.reduced(scale) for frame in self.frames])
-        return replace(smaller, noise=self.noise / scale, noise_variances=None, preview_scale=1)
+        return replace(
+            smaller,
+            noise=self.noise / scale,
+            noise_variances=None,
+            preview_scale=1,
+            diagnosis=self.diagnosis.reduced(scale),
+        )
 
     def without_holes(self) -> Self:
         """With each frame's transparent areas filled from a frame that is opaque there."""

@@ -11,7 +11,6 @@ import numpy as np
 from fusekit.arrays import Image
 from fusekit.errors import InputError, suggest
 from fusekit.frames.format import PixelFormat
-from fusekit.frames.metadata import is_scientific
 from fusekit.imaging.values import cast, full_scale
 from fusekit.io import profiles, scales
 from fusekit.io.stored import StoredFrame, decoding
@@ -123,7 +122,7 @@ def _common_profile(
     counts = Counter(found.values())
     # In a tie, a stated profile beats none.
     usual = max(counts, key=lambda profile: (counts[profile], bool(profile)), default=None)
-    if len(counts) < 2 or (common.colours == 3 and is_scientific(common, frames[0].metadata)):
+    if len(counts) < 2 or (common.colours == 3 and frames[0].metadata.is_measured):
         return usual, {}
     # RGB without a profile is sRGB. Gray without one has no agreed meaning.
     assumed = profiles.srgb() if common.colours == 3 else None

@@ -9,7 +9,7 @@ import numpy as np
 from fusekit.arrays import Image
 from fusekit.errors import OutputError, suggest
 from fusekit.frames.format import PixelFormat
-from fusekit.frames.metadata import Metadata, is_scientific
+from fusekit.frames.metadata import Metadata
 from fusekit.imaging.ranges import brightest
 from fusekit.imaging.values import cast, full_scale, rescale
 from fusekit.io.formats import Writer
@@ -129,7 +129,8 @@ def _shown_range(
     white = full_scale(pixels.dtype)
     # A photograph is unsigned in 16 bits, or in floats of which only highlights pass white.
     in_range = pixels.dtype == np.uint16 or (pixels.dtype.kind == "f" and 0 <= mean <= white)
-    photograph = in_range and not is_scientific(pixels, metadata)
+    # Any but three colours may be an instrument's counts, which need not fill their type.
+    photograph = in_range and pixels.colours == 3 and not metadata.is_measured
     problem = f"{path.name} cannot hold {pixels.dtype.name}"
     if photograph or low == high or (low == 0 and _DIM * white < high <= white):
         clipped = ", and those above white are clipped" if high > white else ""

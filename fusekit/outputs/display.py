@@ -3,7 +3,6 @@
 import numpy as np
 
 from fusekit.arrays import Image
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.stack import Levels, Stack
 from fusekit.imaging.values import cast, full_scale
 from fusekit.io import profiles
@@ -26,7 +25,7 @@ class Display:
             stack.format.dtype == np.uint8 or DIMMEST < stack.levels.white / white < BRIGHTEST
         )
         self._composite = colours > 1 and (colours != 3 or bool(metadata.channel_names))
-        stretched = is_scientific(stack.format, metadata) or not in_range
+        stretched = stack.diagnosis.subject == "sections" or not in_range
         self._levels = stack.levels if stretched else Levels(0, white)
         fits = profiles.describes(metadata.icc, colours) and not self._composite
         self.profile = metadata.icc if fits else None

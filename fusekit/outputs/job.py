@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 from fusekit.errors import InputError, OutputError
 from fusekit.frames.stack import Stack
@@ -135,6 +136,9 @@ class Report:
     # numbers in the input.
     frames: list[str]
     order: list[int]
+    # The name of the recipe that ran, and the diagnosis as `--json` gives it.
+    recipe: str
+    diagnosis: dict[str, Any]
     solvers: tuple[str, ...]
     # None for an end-to-end method.
     energy: float | None
@@ -145,10 +149,11 @@ class Report:
     def of(cls, fusion: Fusion) -> "Report":
         frames = fusion.stack.frames
         names, numbers = [frame.name for frame in frames], [int(frame.number) for frame in frames]
+        ran = names, numbers, fusion.recipe.name, fusion.diagnosis.summary
         if fusion.recipe.method:
-            return cls(names, numbers, (), None, None, 0.0)
+            return cls(*ran, (), None, None, 0.0)
         found = fusion.solution
-        return cls(names, numbers, (found.solver,), found.energy, found.lower_bound, found.seconds)
+        return cls(*ran, (found.solver,), found.energy, found.lower_bound, found.seconds)
 
     def followed_by(self, later: "Report") -> "Report":
         def total(first: float | None, second: float | None) -> float | None:
@@ -195,7 +200,7 @@ def run_job(
     if writing.takes_raw(outputs.image.suffix):
         series = list(map(undeveloped, series))
 
-    def fused(position: int) -> Fusion:
+    def fused(position: int, recipe: Recipe) -> Fusion:
         def fusing(edits: Path | None) -> Fusion:
             pins, label_map = retouches.pins, retouches.label_map
             return fuse(series[position], recipe, pins=pins, from_labels=label_map, edits=edits)
@@ -215,12 +220,12 @@ def write_fusion(
 ) -> Report:
     """Write the outputs of a finished fusion. `opened` is its stack before any step ran."""
     outputs.check_recipe(fusion.recipe)
-    return _write([opened], lambda _: fusion, outputs, fusion.recipe, retouches, overwrite)
+    return _write([opened], lambda *_: fusion, outputs, fusion.recipe, retouches, overwrite)
 
 
 def _write(
     series: Sequence[Stack],
-    fused: Callable[[int], Fusion],
+    fused: Callable[[int, Recipe], Fusion],
     outputs: Outputs,
     recipe: Recipe,
     retouches: Retouches | None,
@@ -236,16 +241,17 @@ def _write(
         check_existing(existing_files(series, recipe, outputs, retouches), overwrite)
         check_writable(outputs.files(series))
         spools = {path: leaving.enter_context(spool_for(path, times)) for _, path in pictures}
-        options = outputs.options
         stacks = progress.track(series, "Time points", times) if times > 1 else series
         for position, stack in enumerate(stacks):
             # The memory budget has room for one time point, so the one before must go first.
             result = None
-            result = Result(fused(position), options, stack)
+            result = Result(fused(position, recipe), outputs.options, stack)
             for picture, path in pictures:
                 spools[path].append(picture.pixels(result, path))
             reports.append(Report.of(result.fused))
-            options = result.settled_options
+            # Later time points are of the same subject, and must not turn inside out.
+            found = result.fused.diagnosis
+            recipe = recipe.replace(subject=found.subject, nearest=found.nearest)
         assert result
         with progress.step("Writing"), together() as waiting:
             for picture, path in pictures:

@@ -30,7 +30,7 @@ class Options:
     # In micrometres: the distance between frames, and a pixel's side. By default, the file's own.
     z_step: float | None = None
     pixel_size: float | None = None
-    # Which end of the stack is nearest to the camera. By default, the subject's shape tells.
+    # Which end of the stack is nearest to the camera. By default, the diagnosis tells.
     nearest: Literal["first", "last"] | None = None
     # A factor on the depth that the mesh and the views show.
     relief: float = 1.0
@@ -71,18 +71,11 @@ class Result:
         found, nearest = self.fusion.depth_map, self.options.nearest
         return found.facing(nearest == "first") if nearest else found
 
-    @property
-    def settled_options(self) -> Options:
-        """For later time points, which must not turn inside out if their shape suggests it."""
-        if "depth" not in vars(self):
-            return self.options
-        return replace(self.options, nearest="first" if self.depth.first_nearest else "last")
-
     @cached_property
     def scene(self) -> "DepthScene":
         from fusekit.outputs.scene import DepthScene
 
-        return DepthScene.of(self.depth, self.planes, announce=not self.options.nearest)
+        return DepthScene(self.depth, -self.planes if self.depth.first_nearest else self.planes)
 
     @cached_property
     def planes(self) -> Floats:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from fusekit.arrays import Floats
 from fusekit.outputs.display import Display
 from fusekit.pipeline.depth import DepthMap
 from fusekit.pipeline.depth.surface import step_size
-from fusekit.runtime.notices import notify
 
 # The share of the measured cells at each end that the subject's range of depth leaves out.
 OUTLIERS = 0.005
@@ -23,14 +21,6 @@ class DepthScene:
     depth: DepthMap
     # Each frame's place in steps, growing towards the camera.
     planes: Floats
-
-    @classmethod
-    def of(cls, depth: DepthMap, planes: Floats, announce: bool) -> Self:
-        if announce:
-            ends = ("first", "last") if depth.first_nearest else ("last", "first")
-            text = f"Took the {ends[0]} frame for the nearest. If the subject looks inside out"
-            notify("depth", f"{text}, pass --nearest {ends[1]}.", nearest=ends[0])
-        return cls(depth, -planes if depth.first_nearest else planes)
 
     def nearness(self, depths: Floats) -> Floats:
         """From depths in frames to steps towards the camera."""

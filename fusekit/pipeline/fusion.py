@@ -10,6 +10,7 @@ import numpy as np
 from fusekit.arrays import Image, Ints
 from fusekit.composers import Labelling
 from fusekit.errors import RecipeError
+from fusekit.frames.diagnosis import Diagnosis
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import FilePath, Frames, open_stack
 from fusekit.mrf import Energy, GridPairs, Solution
@@ -67,6 +68,11 @@ class Fusion:
     notices: tuple[Notice, ...] = ()
     # If the picture was retouched: each pixel's position in `stack` before that.
     _unretouched: Ints | None = None
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        """What the stack was taken to be."""
+        return self.stack.diagnosis
 
     @property
     def has_labels(self) -> bool:
@@ -165,6 +171,7 @@ def fuse(
     with collecting() as notices:
         stack = open_stack(frames)
         stack = prepare(retouching.watch(stack) if retouching else stack, recipe)
+        recipe = recipe.chosen(stack.diagnosis.subject)
         if recipe.method:
             image, labels = run_method(recipe.method, stack)
             return Fusion(_as_given(image), recipe, stack, labels, notices=tuple(notices))
@@ -179,6 +186,7 @@ def fuse(
 
 
 def build_model(stack: Stack, recipe: Recipe) -> Model:
+    recipe = recipe.chosen(stack.diagnosis.subject)
     if recipe.method:
         raise recipe.lacks("energy")
     cell = budget.cell_size(stack, recipe)

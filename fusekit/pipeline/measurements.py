@@ -10,10 +10,9 @@ import numpy as np
 from fusekit.activity import Estimator
 from fusekit.arrays import Floats, Image, Ints, Mask
 from fusekit.frames.frame import Frame
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.patch import Patch
 from fusekit.frames.region import Region, crop
-from fusekit.frames.stack import Stack
+from fusekit.frames.stack import Levels, Stack
 from fusekit.imaging.resampling import means_around, reduce
 from fusekit.pipeline import sampling
 from fusekit.priors import Prior, Totals
@@ -27,6 +26,8 @@ STRIP_PIXELS = 2**16
 STRIP_MARGINS = 12
 # A turned photograph is measured in tiles up to this shape, since a strip would cross many rows.
 TILE = (512, 1024)
+# The side of the patch of noise on which estimators are tried. Its mean is good to about 2%.
+NOISE_SIDE = 64
 
 
 class Measurements:
@@ -61,11 +62,34 @@ class Measurements:
         self._extent = self.region.enlarged(cell).grown(reach).mirrored_from(stack.shape)
         shape = self.region.shape
         activity, brightness = np.zeros((2, len(self.candidates), *shape), np.float32)
-        scientific = is_scientific(stack.format, stack.reference.metadata)
-        self.evidence = Evidence(activity, brightness, scientific, self.candidates.start)
+        self._activity_of, self._brightness_of = activity, brightness
         blank = np.zeros((2 * self._prior_margin + 1,) * 2 + (stack.format.channels,), np.float32)
         counts = [len(checked_statistics(prior, self._patch(blank, 0))) for prior in priors]
         self.totals = [Totals(np.zeros((count, *shape)), len(stack)) for count in counts]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        found = self.stack.diagnosis
+        return Evidence(
+            self._activity_of,
+            self._brightness_of,
+            scientific=found.subject == "sections",
+            start=self.candidates.start,
+            noise=self.stack.grain(self.cell),
+            noise_activity=self._noise_activity(),
+            nearest=found.nearest,
+        )
+
+    def _noise_activity(self) -> float:
+        """What the estimators make of a plain gray patch that has the frames' noise."""
+        # Estimators respond most to detail that is about two pixels wide.
+        sigma, side = 2 * self.stack.grain(2), 2 * self._margin + NOISE_SIDE
+        gray = np.random.default_rng(0).normal(128, sigma, (side, side, 1))
+        luma = self.stack.format.luma
+        patch = Patch(gray.repeat(len(luma), axis=2), luma, Levels())
+        patch.noise = self.stack.noise * self.stack.levels.gain
+        each = (checked_array(one, one.measure(patch), patch.shape) for one in self.estimators)
+        return sum(float(_inner(values, self._margin).mean()) for values in each)
 
     def add(self, position: int, frame: Frame) -> None:
         """Measure a frame that is in memory."""
@@ -137,7 +161,7 @@ class Measurements:
 
     def _note(self, position: int, part: Region, activity: Floats, gray: Floats) -> None:
         where = position - self.candidates.start, *part.relative_to(self.region).slices
-        self.evidence.activity[where], self.evidence.brightness[where] = activity, gray
+        self._activity_of[where], self._brightness_of[where] = activity, gray
 
     def _add_statistics(self, patch: Patch, part: Region) -> None:
         for prior, totals in zip(self.priors, self.totals, strict=True):

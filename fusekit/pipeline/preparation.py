@@ -1,25 +1,50 @@
-"""From opened frames to ordered, aligned and evenly exposed ones."""
+"""From opened frames to diagnosed, ordered, aligned and evenly exposed ones."""
 
 from dataclasses import replace
 
+from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.pipeline import budget
 from fusekit.pipeline.survey import keeping_only, survey
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_step
+from fusekit.runtime.notices import collecting
 
 
 def prepare(stack: Stack, recipe: Recipe) -> Stack:
-    """Check and measure the frames, then pass them through the recipe's steps."""
+    """Measure and diagnose the frames, and pass them through the recipe's steps.
+
+    The recipe that goes on from here is `recipe.chosen(stack.diagnosis.subject)`.
+    """
+    from fusekit.diagnosis import verdicts
+
     stack = replace(
         stack,
-        noise=0.0 if recipe.noise == "auto" else recipe.noise,
         spare_bytes=budget.spare_bytes(stack, recipe),
         preview_scale=budget.preview_scale(stack),
     )
     later = budget.kept_scales(stack) | budget.measuring_scales(stack, recipe)
-    previews = {stack.preview_scale} if recipe.prepare else set()
-    stack = survey(stack, later | previews, measure_noise=recipe.noise == "auto")
-    for step in recipe.prepare:
-        stack = checked_step(step, stack)
+    given = recipe.noise not in ("auto", 0)
+    stack = survey(stack, later | {stack.preview_scale}, measure_noise=not given)
+    noise = recipe.noise if given else stack.noise
+    stack = verdicts.with_verdict(stack, "noise", noise, "given" if given else "content")
+    if recipe.noise != "auto":
+        stack = replace(stack, noise=recipe.noise, noise_variances=None)
+    stack = verdicts.with_subject(stack, recipe.subject)
+    recipe = recipe.chosen(stack.diagnosis.subject)
+    if any(step.screens for step in recipe.prepare):
+        stack = verdicts.with_membership(stack)
+    stack = verdicts.with_nearest(_after_steps(stack, recipe), recipe.nearest)
+    verdicts.report(stack)
     return keeping_only(stack, later).without_holes()
+
+
+def _after_steps(stack: Stack, recipe: Recipe) -> Stack:
+    with collecting() as notices:
+        for step in recipe.prepare:
+            count, stack = len(stack), checked_step(step, stack)
+            if len(stack) < min(count, 2):
+                causes = (notice.text for notice in notices if notice.topic == "left-out")
+                text = f"The step '{step.name}' leaves only {stack.frames[0].name}."
+                raise InputError(" ".join([text, *causes, "Fusing takes two frames."]))
+    return stack

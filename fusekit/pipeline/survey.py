@@ -25,7 +25,7 @@ def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False
     The photographs stay in memory at the scales in `keep`, which spares later passes the decoding.
     """
     if measure_noise:
-        from fusekit.imaging.noise import estimate_noise, tile_variances
+        from fusekit.diagnosis.noise import estimate_noise, tile_variances, with_noise
     spaced = np.linspace(0, len(stack) - 1, NOISE_FRAMES if measure_noise else 0)
     sampled = {stack.frames[round(position)] for position in spaced}
 
@@ -49,8 +49,7 @@ def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False
     frames, ranges, tiles = zip(*seen, strict=True)
     stack = replace(stack, frames=frames, levels=_levels(ranges))
     if measure_noise:
-        noise, variances = estimate_noise([each for each in tiles if each is not None])
-        stack = replace(stack, noise=noise, noise_variances=variances)
+        stack = with_noise(stack, estimate_noise([each for each in tiles if each is not None]))
     return stack
 
 

@@ -15,6 +15,8 @@ class Step(Component):
     aligns: ClassVar[bool] = False
     # Whether it decides the order of the frames. `--order` and `--reverse` go to such a step.
     orders: ClassVar[bool] = False
+    # Whether it reads `stack.diagnosis.membership`, which is worked out only then.
+    screens: ClassVar[bool] = False
 
     @property
     def crops(self) -> bool:

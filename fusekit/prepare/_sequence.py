@@ -7,8 +7,8 @@ import numpy as np
 
 from fusekit.arrays import Floats, Ints
 from fusekit.frames.stack import Stack
-from fusekit.prepare.registration.correlation import RELATED, Thumbnail, correlation
-from fusekit.prepare.registration.pyramid import Pyramids
+from fusekit.registration.correlation import RELATED, Thumbnail, correlation
+from fusekit.registration.pyramid import Pyramids
 from fusekit.runtime import threads
 
 PIXELS = 100_000
@@ -40,7 +40,7 @@ def better_order(stack: Stack) -> list[int] | None:
     pyramids = Pyramids(stack, PIXELS)
 
     def describe(position: int) -> tuple[Floats, Thumbnail]:
-        thumbnail = Thumbnail.of(pyramids[position])
+        thumbnail = Thumbnail.of(pyramids[position], pyramids.noise)
         offset = stack.levels.black * stack.levels.gain
         return _sharpness(pyramids[position], thumbnail, offset), thumbnail
 

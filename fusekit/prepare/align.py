@@ -1,19 +1,15 @@
 """Registration of frames that breathe, drift, shake or sway."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from fusekit.errors import InputError
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
 from fusekit.prepare import Step
 from fusekit.prepare.crop import Crop
-from fusekit.prepare.screen import MIN_SIDE, Screen
+from fusekit.prepare.screen import Screen
 from fusekit.runtime.notices import notify
-
-if TYPE_CHECKING:
-    from fusekit.prepare.registration.groups import Groups
 
 _UNDONE = {
     "shift": "shift",
@@ -28,6 +24,7 @@ class Align(Step):
 
     name = "align"
     aligns = True
+    screens = True
 
     motion: Literal["auto", "shift", "similarity", "affine", "perspective"] = "auto"
     """What may differ between frames; 'auto' chooses from the evidence, up to local flow."""
@@ -36,7 +33,7 @@ class Align(Step):
     crop: bool = False
     """Keep only the part that every frame shows."""
     misfits: Literal["drop", "keep"] = "drop"
-    """Leave out a frame that is unlike the others, or keep it as it is."""
+    """Leave out a frame that does not belong, or keep it as it is."""
 
     @property
     def crops(self) -> bool:
@@ -46,20 +43,22 @@ class Align(Step):
         return Screen(misfits=self.misfits)
 
     def apply(self, stack: Stack) -> Stack:
-        if len(stack) < 2 or min(stack.shape) < MIN_SIDE * stack.preview_scale:
-            return stack
-        from fusekit.prepare.registration import framing
-        from fusekit.prepare.registration.chain import Chain
-        from fusekit.prepare.registration.pyramid import Pyramids
+        from fusekit.registration import framing
+        from fusekit.registration.chain import Chain
+        from fusekit.registration.pyramid import Pyramids
 
-        pyramids = Pyramids(stack)
+        stack = Screen(misfits=self.misfits).apply(stack)
+        if len(stack) < 2:
+            return stack
+        fitting, pyramids = self._fitting(stack), Pyramids(stack)
+        if len(fitting) < 2 or not pyramids.usable:
+            return stack
         # A structure that slants through optical sections seems to move, and must not be bent.
-        sections = is_scientific(stack.format, stack.reference.metadata)
+        sections = stack.diagnosis.subject == "sections"
         flexible = self.motion == "auto" and not sections
         models = ["similarity" if self.motion == "auto" else self.motion]
         models += ["perspective"] if flexible else []
-        chain = Chain(stack, pyramids, models, sections)
-        kept, fitting = self._kept(stack, chain.groups), chain.members
+        chain = Chain(pyramids, fitting, models, sections)
         views = list(chain.homographies(fitting[0]).values())
         reference = {
             "narrowest": fitting[framing.narrowest(views, pyramids.shape)],
@@ -74,36 +73,29 @@ class Align(Step):
         moves = {at: w for at, w in warps.items() if not framing.is_unmoved(w, pyramids.shape)}
         if not moves:
             chosen = fitting[0] if self.reference == "narrowest" else reference
-            return replace(stack.take(kept), reference=stack.frames[chosen])
+            return replace(stack, reference=stack.frames[chosen])
         _report_motion(stack, reference, chain.model, list(moves.values()))
         frames = list(stack.frames)
         for position, warp in moves.items():
             frames[position] = framing.moved(frames[position], warp, pyramids.scale)
-        aligned = replace(
-            stack.with_frames([frames[at] for at in kept]), reference=stack.frames[reference]
-        )
+        aligned = replace(stack.with_frames(frames), reference=stack.frames[reference])
         return Crop().apply(aligned) if self.crop else aligned
 
-    def _kept(self, stack: Stack, groups: "Groups") -> list[int]:
-        """The positions of the frames that stay. The user is told of those that do not fit."""
-        from fusekit.prepare.registration.groups import refuse_several, report_strays
-
-        refuse_several(stack.frames, groups)
-        misfits = sorted(position for group in groups.members[1:] for position in group)
-        names = [stack.frames[position].name for position in misfits]
-        if self.misfits == "keep":
-            if names:
-                text = f"Not like the other frames, so taken as registered: {', '.join(names)}."
-                notify("motion", text, frames=names)
-            return list(range(len(stack)))
-        if not groups.has_majority:
+    def _fitting(self, stack: Stack) -> list[int]:
+        """The positions of the frames that can be aligned, among those that screening has left."""
+        strays = found.strays if (found := stack.diagnosis.membership) else {}
+        misfits = [frame for frame in stack.frames if frame.number in strays]
+        names = [frame.name for frame in misfits]
+        if misfits and self.misfits == "drop":
+            causes = "; ".join(f"{frame.name} {strays[frame.number]}" for frame in misfits)
             raise InputError(
-                f"Too few frames look alike to be aligned; these do not fit: {', '.join(names)}. "
-                "If the frames are registered, pass --no-align; for infrared or medical pairs, "
-                "--recipe mfcrf."
+                f"Too few frames look alike to be aligned: {causes}. If the frames are "
+                "registered, pass --no-align; for infrared or medical pairs, --recipe mfcrf."
             )
-        report_strays(stack.frames, groups.members[0])
-        return groups.members[0]
+        if misfits:
+            text = f"Not like the other frames, so taken as registered: {', '.join(names)}."
+            notify("motion", text, frames=names)
+        return [at for at, frame in enumerate(stack.frames) if frame.number not in strays]
 
 
 def _report_motion(stack: Stack, reference: int, model: str | None, moves: list[Warp]) -> None:

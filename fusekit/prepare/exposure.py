@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from fusekit.frames.metadata import is_scientific
 from fusekit.frames.stack import Stack
 from fusekit.prepare import Step
 from fusekit.runtime import threads
@@ -23,21 +22,14 @@ class MatchExposure(Step):
 
     tolerance: float = Field(0.005, ge=0, le=1)
     """A frame whose gains are all this close to 1 is left untouched."""
-    scientific: bool = False
-    """Also match optical sections, and data with channels, a pixel size, or mono beyond 8 bits."""
 
     def apply(self, stack: Stack) -> Stack:
-        measurements = is_scientific(stack.format, stack.reference.metadata)
-        if len(stack) < 2 or (measurements and not self.scientific):
+        if len(stack) < 2:
             return stack
         from fusekit.prepare.light.matching import Matching
 
         matching = Matching(stack, self.tolerance)
         if matching.even or not matching.comparable:
-            return stack
-        if matching.sectioned and not self.scientific:
-            text = "The frames fade like optical sections, so their brightness is left as it is."
-            notify("exposure", text)
             return stack
         results = threads.parallel_map(matching.match, range(len(stack)))
         _report(stack, results)

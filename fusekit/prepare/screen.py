@@ -1,50 +1,53 @@
-"""Finding the frames that do not belong, without moving any pixel."""
+"""Acting on the diagnosis of which frames belong, without moving any pixel."""
 
 from dataclasses import replace
 from typing import Literal
 
+from fusekit.errors import InputError
+from fusekit.frames.diagnosis import UNLIKE
 from fusekit.frames.stack import Stack
 from fusekit.prepare import Step
-
-# Smaller previews hold too little to compare, and are taken to be one registered stack.
-MIN_SIDE = 32
-# Enough to tell one scene from another, and to match keypoints.
-PIXELS = 120_000
+from fusekit.runtime.notices import notify
 
 
 class Screen(Step):
     """Leave out stray frames, and refuse several stacks. `align` does this too."""
 
     name = "screen"
+    screens = True
 
     misfits: Literal["drop", "keep"] = "drop"
-    """Leave out a frame that is unlike the others, or keep it."""
+    """Leave out a frame that does not belong, or keep it."""
 
     def apply(self, stack: Stack) -> Stack:
-        if len(stack) < 3 or min(stack.shape) < MIN_SIDE * stack.preview_scale:
+        if (found := stack.diagnosis.membership) is None:
             return stack
-        from fusekit.prepare.registration import groups
-        from fusekit.prepare.registration.correlation import ALIKE, Thumbnail, correlation
-        from fusekit.prepare.registration.pyramid import Pyramids
-
-        pyramids = Pyramids(stack, PIXELS)
-
-        def compare(first: int, second: int) -> float:
-            a, b = pyramids[first], pyramids[second]
-            if (in_place := correlation(Thumbnail.of(a), Thumbnail.of(b))) >= ALIKE:
-                return in_place
-            from fusekit.prepare.registration.link import link
-
-            return max(in_place, link(a, b, []).correlation)
-
-        found = groups.find_groups(stack, pyramids, compare)
-        groups.refuse_several(stack.frames, found)
-        # Without a majority, the frames are of different kinds, as infrared and visible ones are.
-        if self.misfits == "keep" or not found.has_majority:
+        if len(found.scenes) > 1:
+            raise _several_stacks(stack, found.scenes)
+        if self.misfits == "keep":
             return stack
-        groups.report_strays(stack.frames, found.members[0])
-        kept = stack.take(found.members[0])
-        numbers = {frame.number for frame in kept.frames}
-        return (
-            kept if stack.reference.number in numbers else replace(kept, reference=kept.frames[0])
-        )
+        # Without a majority, frames that are merely unlike are of different kinds, as infrared and
+        # visible ones are.
+        strays = {
+            number: why
+            for number, why in found.strays.items()
+            if found.has_majority or why != UNLIKE
+        }
+        for frame in stack.frames:
+            if reason := strays.get(frame.number):
+                text = f"{frame.name} {reason}, and is left out."
+                notify("left-out", text, warning=True, frame=frame.name)
+        kept = stack.with_frames([each for each in stack.frames if each.number not in strays])
+        stray = stack.reference.number in strays
+        return replace(kept, reference=kept.frames[0]) if stray else kept
+
+
+def _several_stacks(stack: Stack, scenes: tuple[tuple[int, ...], ...]) -> InputError:
+    named = (
+        [each.name for each in stack.frames if each.number in scene] for scene in sorted(scenes)
+    )
+    spans = "; ".join(f"{names[0]} to {names[-1]} ({len(names)} frames)" for names in named)
+    return InputError(
+        f"These frames are of {len(scenes)} different stacks: {spans}. Give each its own folder, "
+        "or let `fusekit batch` divide them with --frames or --gap."
+    )

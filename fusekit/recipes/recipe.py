@@ -3,10 +3,10 @@
 import math
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import tomli_w
 from pydantic import ByteSize, TypeAdapter
@@ -15,12 +15,13 @@ from fusekit.activity import Estimator
 from fusekit.composers import Composer
 from fusekit.composers.select import Select
 from fusekit.errors import RecipeError, suggest
+from fusekit.frames.diagnosis import End, Subject
 from fusekit.io.stored_recipe import recipe_text
 from fusekit.methods import Method
 from fusekit.prepare import Step
 from fusekit.priors import Prior
 from fusekit.recipes.cells import Cells
-from fusekit.recipes.migration import migrated_unary
+from fusekit.recipes.migration import migrated, migrated_unary
 from fusekit.recipes.specs import NONE, ORIGIN, build, build_many, describe, updated
 from fusekit.registry import discovery
 from fusekit.registry.component import Component
@@ -30,8 +31,8 @@ from fusekit.unary import UnaryBuilder
 from fusekit.unary.softmax import Softmax
 
 # The version of the file format. Files of every earlier version must keep opening.
-FORMAT = 1
-DEFAULT_RECIPE = "stack"
+FORMAT = 2
+DEFAULT_RECIPE = "auto"
 # A method that is named in place of a recipe gets this one's preparation, as the baselines do.
 METHOD_HOST = "mfcrf"
 
@@ -46,8 +47,10 @@ SLOTS: dict[str, type[Component]] = {
 }
 # The slots that an end-to-end method stands in for.
 MODEL_SLOTS = ("activity", "unary", "prior", "solver", "composer")
-_SCALARS = ("name", "description", "noise", "max_memory")
-_KEYS = (*_SCALARS, "cells", *SLOTS)
+# The verdicts of the diagnosis that a recipe may give, with their values besides "auto".
+_VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
+_SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory")
+_KEYS = (*_SCALARS, "cells", *SLOTS, "choices")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,10 @@ class Recipe:
 
     name: str = "custom"
     description: str = ""
-    # The standard deviation of the frames' noise, in their stored values.
+    subject: Subject | Literal["auto"] = "auto"
+    nearest: End | Literal["auto"] = "auto"
+    # The standard deviation of the frames' noise, in their stored values. With 0, the model takes
+    # them as clean.
     noise: float | Literal["auto"] = 0.0
     # In gigabytes; 0 for the default.
     max_memory: float = 0.0
@@ -72,6 +78,9 @@ class Recipe:
     solver: Solver = Auto()  # noqa: RUF009
     composer: Composer = Select()  # noqa: RUF009
     method: Method | None = None
+    # If the subject decides what runs: the recipe for each, or why that refused a setting. The
+    # slots above then repeat those of the first recipe here.
+    choices: tuple[tuple[Subject, "Recipe | str"], ...] = ()
     # The files that it was read from: its own, and those that it extends.
     sources: tuple[Path, ...] = field(default=(), compare=False, repr=False)
 
@@ -85,13 +94,50 @@ class Recipe:
         """Those that it uses."""
         return ["prepare", *(["method"] if self.method else MODEL_SLOTS)]
 
+    def chosen(self, subject: Subject) -> "Recipe":
+        """The recipe that runs on this subject."""
+        if not self.choices:
+            return self
+        choice = dict(self.choices).get(subject, "The recipe has no choice for it.")
+        if isinstance(choice, str):
+            raise RecipeError(f"The subject is '{subject}'. {choice}")
+        return replace(choice, subject=subject, sources=self.sources)
+
+    def each(self, change: Callable[["Recipe"], "Recipe"]) -> "Recipe":
+        """Apply `change`, to each choice if there are any. One that refuses fails when chosen."""
+        if not self.choices:
+            return change(self)
+
+        def changed(choice: Recipe | str) -> Recipe | str:
+            try:
+                return choice if isinstance(choice, str) else change(choice)
+            except RecipeError as error:
+                return str(error)
+
+        return self._choosing({subject: changed(choice) for subject, choice in self.choices})
+
+    def _choosing(self, choices: Mapping[Subject, "Recipe | str"]) -> "Recipe":
+        first = next((each for each in choices.values() if isinstance(each, Recipe)), None)
+        if first is None:
+            raise RecipeError(next(iter(choices.values()), "`choices` is empty."))
+        own = {key: getattr(self, key) for key in ("name", "description", "subject")}
+        sources = tuple(dict.fromkeys([*first.sources, *self.sources]))
+        return replace(first, **own, choices=tuple(choices.items()), sources=sources)
+
     def lacks(self, part: str) -> RecipeError:
         """The error for asking an end-to-end method for a part of the model."""
         name = self.method.name if self.method else self.name
         return RecipeError(f"The method '{name}' fuses end to end, so it has no {part}.")
 
-    def replace(self, **slots: Any) -> Self:
+    def replace(self, **slots: Any) -> "Recipe":
         """Fill slots with components, classes, names or tables; or lists of them where allowed."""
+        if self.choices:
+            own = {
+                key: _scalar(key, slots[key])
+                for key in ("name", "description", "subject")
+                if key in slots
+            }
+            return replace(self, **own).each(lambda choice: choice.replace(**slots))
         changes: dict[str, Any] = {}
         for key, value in slots.items():
             if key == "method":
@@ -114,11 +160,13 @@ class Recipe:
             raise recipe.lacks(f"`{unused[0]}`")
         return replace(recipe, **{slot: getattr(Recipe, slot) for slot in MODEL_SLOTS})
 
-    def set(self, key: str, value: Any) -> Self:
+    def set(self, key: str, value: Any) -> "Recipe":
         """Apply one `--set`: the key is SLOT, SLOT.PARAMETER or SLOT.COMPONENT.PARAMETER."""
         slot, _, rest = key.partition(".")
         if not rest:
             return self.replace(**{slot: value})
+        if self.choices:
+            return self.each(lambda choice: choice.set(key, value))
         if slot == "cells":
             return self.replace(cells={rest: value})
         if slot not in SLOTS:
@@ -130,14 +178,18 @@ class Recipe:
         changed = _set_parameter(held if many else (held,) if held else (), slot, rest, value)
         return self.replace(**{slot: changed if many else changed[0]})
 
-    def unaligned(self) -> Self:
+    def unaligned(self) -> "Recipe":
         """The same recipe without the steps that move pixels."""
+        if self.choices:
+            return self.each(Recipe.unaligned)
         steps = (step.unaligned() for step in self.prepare)
         return self.replace(prepare=[step for step in steps if step is not None])
 
     def files(self) -> list[Path]:
         """The files that its parameters name, such as learnt filters."""
-        texts = _texts([describe(getattr(self, slot)) for slot in self.slots])
+        recipes = [self, *(each for _, each in self.choices if isinstance(each, Recipe))]
+        described = [describe(getattr(each, slot)) for each in recipes for slot in each.slots]
+        texts = dict.fromkeys(_texts(described))
         return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113
 
     def to_toml(self, folders: bool = True) -> str:
@@ -145,12 +197,27 @@ class Recipe:
 
         Without `folders`, absolute paths are cut to file names, for text that others may see.
         """
+        text = tomli_w.dumps({"format": FORMAT, **self._document(folders)})
+        # A file's name need not be valid Unicode, and TOML must be.
+        return text.encode(errors="replace").decode()
+
+    def _document(self, folders: bool) -> dict[str, Any]:
+        if self.choices:
+            choices = {
+                key: each._document(folders)
+                for key, each in self.choices
+                if isinstance(each, Recipe)
+            }
+            return {
+                "name": self.name,
+                "description": self.description,
+                "subject": self.subject,
+                "choices": choices,
+            }
         document = {key: describe(getattr(self, key)) for key in (*_SCALARS, "cells", *self.slots)}
         if not folders:
             document |= {slot: _without_folders(document[slot]) for slot in self.slots}
-        text = tomli_w.dumps({"format": FORMAT, **document})
-        # A file's name need not be valid Unicode, and TOML must be.
-        return text.encode(errors="replace").decode()
+        return document
 
 
 RecipeSpec: TypeAlias = Recipe | str | os.PathLike[str] | Method | type[Method]
@@ -177,6 +244,12 @@ def _without_folders(value: Any) -> Any:
 def _scalar(key: str, value: Any) -> Any:
     if key in ("name", "description") or (key, value) == ("noise", "auto"):
         return str(value)
+    if key in _VERDICTS:
+        if value not in ("auto", *_VERDICTS[key]):
+            raise RecipeError(
+                f"{key} must be {' or '.join(_VERDICTS[key])}, or auto, not {value!r}."
+            )
+        return value
     try:
         number = _gigabytes(value) if key == "max_memory" else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -233,14 +306,10 @@ def _read(path: Path, children: tuple[Path, ...]) -> Recipe:
         if path.resolve() in children:
             raise RecipeError("the recipe extends itself.")
         document = tomllib.loads(recipe_text(path))
-        if (version := document.pop("format", FORMAT)) != FORMAT:
-            raise RecipeError(f"format {version!r} is unknown; this fusekit reads format {FORMAT}.")
-        recipe = Recipe()
-        if "extends" in document:
-            parent = str(document.pop("extends"))
-            recipe = _load(parent, path.parent, (*children, path.resolve()))
-        for key, value in ({"name": path.stem, "description": ""} | document).items():
-            recipe = _extend(recipe, key, value)
+        if (version := document.pop("format", None)) not in (None, *range(1, FORMAT + 1)):
+            raise RecipeError(f"format {version!r} is unknown; this fusekit reads up to {FORMAT}.")
+        document = {"name": path.stem, "description": ""} | migrated(document, version)
+        recipe = _from_document(document, path.parent, (*children, path.resolve()))
         return replace(recipe, sources=(*recipe.sources, path.resolve()))
     except OSError as error:
         raise RecipeError(f"{path}: cannot read the recipe: {error.strerror}.") from error
@@ -248,6 +317,30 @@ def _read(path: Path, children: tuple[Path, ...]) -> Recipe:
         raise RecipeError(f"{path}: not a TOML file in UTF-8: {error}") from error
     except RecipeError as error:
         raise RecipeError(f"{path}: {error}") from None
+
+
+def _from_document(document: Mapping[str, Any], folder: Path, children: tuple[Path, ...]) -> Recipe:
+    recipe = (
+        _load(str(document["extends"]), folder, children) if "extends" in document else Recipe()
+    )
+    for key, value in document.items():
+        if key == "choices":
+            recipe = recipe._choosing(_choices(value, folder, children))
+        elif key != "extends":
+            recipe = _extend(recipe, key, value)
+    return recipe
+
+
+def _choices(table: Any, folder: Path, children: tuple[Path, ...]) -> dict[Subject, Recipe]:
+    """For each subject, the recipe that `table` names or spells out."""
+    if not isinstance(table, Mapping) or not set(table) <= set(get_args(Subject)):
+        raise RecipeError(f"choices must be a table of {' and '.join(get_args(Subject))}.")
+    return {
+        subject: _from_document(
+            each if isinstance(each, Mapping) else {"extends": each}, folder, children
+        ).chosen(subject)
+        for subject, each in table.items()
+    }
 
 
 def _extend(recipe: Recipe, key: str, value: Any) -> Recipe:

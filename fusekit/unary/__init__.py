@@ -1,11 +1,15 @@
 """Unary builders, one a module."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar, cast
 
 from fusekit.arrays import Floats
+from fusekit.frames.diagnosis import End
 from fusekit.registry.component import Component
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +20,22 @@ class Evidence:
     activity: Floats
     # Gray, on a scale of 0..255.
     brightness: Floats
-    # Whether the values are measurements, as from a microscope, and not a photograph's.
+    # Whether the frames are optical sections.
     scientific: bool = False
     # The position in the stack of the first frame here. Near a seam, only some are measured.
     start: int = 0
+    # What noise gives: the standard deviation of `brightness`, and the mean of `activity`.
+    noise: float = 0.0
+    noise_activity: float = 0.0
+    # The end that is nearest to the camera.
+    nearest: End = "first"
+    _derived: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def derived(self, derive: Callable[..., T], *arguments: Hashable) -> T:
+        """`derive(self, *arguments)`, worked out once for all methods that get this evidence."""
+        if (key := (derive, *arguments)) not in self._derived:
+            self._derived[key] = derive(self, *arguments)
+        return cast(T, self._derived[key])
 
 
 class UnaryBuilder(Component):

@@ -23,16 +23,15 @@ class Ratio(UnaryBuilder):
     weight: float = Field(1.0, ge=0, le=1e6)
     """Multiplies the costs; higher trusts the prior less."""
     floor: float = Field(1.0, ge=0, le=1e6)
-    """Added to every activity, in units of the blurriest frames', to silence flat areas."""
+    """Added to every activity, in units of what noise gives, to silence flat areas."""
 
     # The activity that counts as 1.
     _unit: float = PrivateAttr(1.0)
 
     def adapted(self, evidence: Evidence) -> Self:
-        noise = _typical(evidence.activity.min(axis=0))
         detail = _typical(evidence.activity.max(axis=0))
         adapted = self.model_copy()
-        adapted._unit = max(self.floor * noise, LEAST_FLOOR * detail) or 1.0
+        adapted._unit = max(self.floor * evidence.noise_activity, LEAST_FLOOR * detail) or 1.0
         return adapted
 
     def costs(self, evidence: Evidence) -> Floats:

@@ -2,14 +2,16 @@ import numpy as np
 import pytest
 from skimage import data as photographs
 
+from fusekit import open_stack
 from fusekit.bench.cases import Case, find_cases
 from fusekit.bench.evaluation import StackEvaluator
-from fusekit.bench.scenes import SceneSignature, other_scene_at
-from fusekit.io.reading import read_image
+from fusekit.bench.scenes import other_scene
+from fusekit.synthetic import sections
 
 
 def odd(*images):
-    return other_scene_at([SceneSignature(image) for image in images])
+    frame = other_scene(open_stack(images))
+    return frame and frame.number
 
 
 def test_one_scene_may_be_shifted_inverted_or_blank():
@@ -23,17 +25,13 @@ def test_one_scene_may_be_shifted_inverted_or_blank():
 
 def test_optical_sections_need_no_detail_in_common():
     frames = [image[:200, :200] for image in (photographs.camera(), photographs.coins()) * 2]
-    photos, sections = (
-        StackEvaluator(Case("c", [frame.astype(dtype) for frame in frames]), [], draws=False)
-        for dtype in (np.uint8, np.uint16)
-    )
+    slices = sections(4, (200, 200), thickness=0.4, seed=1).frames
+    photos, volume = (StackEvaluator(Case("c", each), [], draws=False) for each in (frames, slices))
     assert "different scenes" in photos.other_scene()
-    assert sections.other_scene() is None
+    assert volume.other_scene() is None
 
 
 @pytest.mark.parametrize("folder", ["gray", "infrared", "medical"])
 def test_public_pairs_are_one_scene_each(data, folder):
-    pairs = [
-        [SceneSignature(read_image(f)) for f in case.frames] for case in find_cases(data / folder)
-    ]
-    assert [other_scene_at(pair) for pair in pairs] == [None] * len(pairs)
+    cases = find_cases(data / folder)
+    assert [odd(*case.frames) for case in cases] == [None] * len(cases)

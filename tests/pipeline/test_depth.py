@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fusekit import fuse, open_stack
+from fusekit import Recipe, fuse, open_stack
 from fusekit.pipeline.depth import measure_depth
 from fusekit.pipeline.depth.kernels import spread
 from fusekit.pipeline.depth.layers import JUMP_STEPS, Links, solve
+from fusekit.pipeline.preparation import prepare
 from fusekit.synthetic import render, scene
 
 SHAPE = 150, 200
@@ -17,7 +18,7 @@ SHAPE = 150, 200
 
 def measured(rendered, frames=None, **changes):
     """The depth map, and each pixel's depth in frames."""
-    stack = replace(open_stack(frames or rendered.frames), **changes)
+    stack = replace(prepare(open_stack(frames or rendered.frames), Recipe()), **changes)
     found = measure_depth(stack, rendered.truth)
     return found, found.heights(np.arange(len(stack)))
 

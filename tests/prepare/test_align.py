@@ -27,7 +27,7 @@ def aligned(frames, **parameters):
 def motion_found(frames):
     with collecting() as notices:
         stack = aligned(frames)
-    (notice,) = notices
+    (notice,) = (each for each in notices if each.topic == "motion")
     return stack, notice.facts
 
 
@@ -88,7 +88,7 @@ def test_sway_is_followed_where_it_is_and_nowhere_else(reach):
         there = np.exp(-((u - 90) ** 2 + (v - 120) ** 2) / (2 * 40**2))
         errors = np.hypot(u - swing[0] * there - x, v - swing[1] * there - y)
         assert errors[bump > 0.5].mean() < 0.3
-        assert errors[:, 250:].mean() < 0.3
+        assert errors[:, 250:].max() < 0.3
 
 
 def test_parallax_leaves_far_less_than_any_homography_does():
@@ -103,7 +103,7 @@ def test_parallax_leaves_far_less_than_any_homography_does():
 
 def test_a_torn_place_is_masked():
     from fusekit import Warp
-    from fusekit.prepare.registration.framing import moved
+    from fusekit.registration.framing import moved
 
     flow = np.zeros((45, 60, 2), np.float32)
     flow[:, 30:, 0] = 8
@@ -140,8 +140,9 @@ def test_a_stray_frame_is_named_and_left_out(caplog, position, stray):
     frames = list(rendered(breathing=0.04).frames)
     frames.insert(position, rendered("specimen").truth * (stray == "other"))
     assert position not in [frame.number for frame in aligned(frames).frames]
-    assert f"frame {position} does not fit" in caplog.text
-    assert caplog.text.count("does not fit") == 1
+    cause = "does not fit" if stray == "other" else "is too dark"
+    assert f"frame {position} {cause}" in caplog.text
+    assert caplog.text.count("left out") == 1
 
 
 def test_a_frame_that_fails_against_its_neighbour_is_tried_against_others():

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from fusekit.prepare.registration.blocks import SIDE, WIDE, compare_blocks
-from fusekit.prepare.registration.pyramid import blurred
+from fusekit.registration.blocks import SIDE, WIDE, compare_blocks
+from fusekit.registration.pyramid import blurred
 
 
 def texture(seed):

@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-import tifffile
 
 from fusekit import Recipe, fuse, open_stack
 from fusekit.imaging.values import cast
 from fusekit.pipeline.preparation import prepare
 from fusekit.runtime.notices import collecting
-from fusekit.synthetic import render, scene, sections
+from fusekit.synthetic import render, scene
 
 SHAPE = (120, 160)
 
@@ -142,13 +141,6 @@ def test_a_frame_supplies_nothing_at_the_edge_of_a_shadow_that_only_it_has(frame
     assert np.percentile(errors(frame.read(), frames[2])[usable(frame)], 99) < 12
 
 
-@pytest.mark.parametrize("gain", [0, 0.1, 100])
-def test_a_black_or_white_frame_is_named_and_left_out(frames, gain):
-    stack, notices = prepared(lit(frames, gain))
-    assert [frame.number for frame in stack.frames] == [0, 1, 3, 4]
-    assert [(n.topic, n.facts["frame"]) for n in notices] == [("left-out", "frame 2")]
-
-
 def test_a_far_brighter_frame_that_does_not_clip_is_matched(frames):
     deep = [frame * np.uint16(20) for frame in frames]
     assert errors(matched(lit(deep, 6))[2], deep[2]).mean() < 1.5 * 20
@@ -162,7 +154,7 @@ def test_the_darker_of_two_frames_is_matched_to_the_brighter(frames):
 
 def test_more_channels_than_opencv_takes_are_matched(frames):
     spectral = [np.tile(frame[:48, :64], 43) for frame in frames]
-    assert errors(matched(lit(spectral, 1.6), scientific=True)[2], spectral[2]).mean() < 4
+    assert errors(matched(lit(spectral, 1.6))[2], spectral[2]).mean() < 4
 
 
 def test_alpha_is_kept(frames):
@@ -183,43 +175,6 @@ def test_mfcrf_keeps_source_values(frames):
     pair = [frames[0], frames[4] // 2]
     fusion = fuse(pair, "mfcrf")
     assert np.array_equal(fusion.image, np.choose(fusion.labels[..., None], pair))
-
-
-def test_an_ome_tiff_that_dims_with_depth_keeps_its_values(frames, tmp_path):
-    dimming = np.array([cast(f[..., 1] * 0.9**z, np.uint8) for z, f in enumerate(frames)])
-    path, size = tmp_path / "deep.ome.tif", {"PhysicalSizeX": 0.2, "PhysicalSizeY": 0.2}
-    tifffile.imwrite(path, dimming, metadata={"axes": "ZYX", **size})
-    assert np.array_equal(matched(path), dimming)
-    assert np.ptp(np.mean(matched(path, scientific=True), axis=(1, 2))) < 3
-
-
-@pytest.mark.parametrize("ground", [0, 12])
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"thickness": 3}, {"thickness": 5, "fading": 0.85}, {"blank": 6}, {"blank": 40}],
-    ids=str,
-)
-def test_optical_sections_without_metadata_keep_their_values(settings, ground):
-    made = sections(9, SHAPE, seed=43, **settings)
-    frames = [cast((frame - made.ground) / 4 + ground, np.uint8) for frame in made.frames]
-    assert np.array_equal(matched(frames), frames)
-
-
-@pytest.mark.parametrize("thickness", [0.7, 1.5, 3])
-def test_a_flat_layer_of_cells_keeps_its_brightest_section(thickness):
-    made = sections(2, SHAPE, thickness=50, seed=44)
-    profile = np.exp(-0.5 * ((np.arange(7) - 3.3) / thickness) ** 2)
-    frames = [cast((made.truth - made.ground) / 4 * share, np.uint8) for share in profile]
-    assert np.array_equal(matched(frames), frames)
-
-
-@pytest.mark.parametrize("second", [(1, 0, 0), (1, 0, 1)], ids=["red", "magenta"])
-def test_sections_of_two_dyes_keep_their_values(second):
-    dyes = [sections(2, SHAPE, thickness=50, cells=60, seed=seed) for seed in (45, 46)]
-    green, other = ((made.truth - made.ground)[..., None] / 4 for made in dyes)
-    shares = [(0.7, 0.85), (0.9, 1), (1, 0.9), (0.9, 0.6), (0.5, 0.25)]
-    frames = [cast(a * green * (0, 1, 0) + b * other * second, np.uint8) for a, b in shares]
-    assert np.array_equal(matched(frames), frames)
 
 
 def test_flicker_on_a_subject_of_two_colours_is_matched():

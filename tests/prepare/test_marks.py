@@ -28,7 +28,11 @@ def cleaned(frames, transforms):
 
     with collecting() as notices:
         stack = prepare(open_stack(frames), Recipe().replace(prepare=[Known(), "marks"]))
-    return np.array([frame.photograph.read() for frame in stack.frames]), notices, stack
+    return (
+        np.array([frame.photograph.read() for frame in stack.frames]),
+        [n for n in notices if n.topic == "marks"],
+        stack,
+    )
 
 
 def spoilt(frames, clean, levels=25):

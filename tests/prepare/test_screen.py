@@ -16,7 +16,7 @@ def frames_of(name, **camera):
     return list(render(scene(name, 12, (120, 160)), 3, blur=4, **camera).frames)
 
 
-def prepared(frames, name="stack", align=False):
+def prepared(frames, name="auto", align=False):
     recipe = Recipe.load(name).replace(noise=0)
     return prepare(open_stack(frames), recipe if align else recipe.unaligned())
 

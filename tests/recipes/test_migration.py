@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from fusekit import Recipe, fuse
+from fusekit.composers.pyramid import Pyramid
 from fusekit.errors import RecipeError
+from fusekit.synthetic import sections
 from fusekit.unary.reblur import Reblur
 
 # As `--save-recipe` of release 0.1.0 wrote it, and as its images hold it.
@@ -44,3 +46,36 @@ def test_other_unaries_keep_their_names_and_charges(tmp_path):
     assert load(tmp_path, 'extends = "mfcrf-plus"\nunary.charge = 0.5').unary.charge == 0.5
     with pytest.raises(RecipeError, match="their-plugin"):
         load(tmp_path, 'unary = {name = "spill", from = "their-plugin"}')
+
+
+def test_a_saved_default_of_the_second_release_treats_each_subject_as_it_did():
+    recipe = Recipe.load(SAVED.with_name("stack-0.2.0.toml"))
+    surface, volume = recipe.chosen("surface"), recipe.chosen("sections")
+    assert (surface.unary, surface.composer) == (Reblur(), Pyramid())
+    assert [step.name for step in surface.prepare] == ["order", "align", "marks", "exposure"]
+    assert [step.name for step in volume.prepare] == ["order", "align", "marks"]
+    assert (volume.composer.denoise, volume.composer.levels, volume.unary.occlusion) == (
+        0,
+        0,
+        False,
+    )
+    assert fuse(sections(4, (64, 96), seed=1).frames, recipe).recipe == volume
+
+
+def test_scientific_true_keeps_its_meaning(tmp_path):
+    text = SAVED.with_name("stack-0.2.0.toml").read_text().replace("fic = false", "fic = true")
+    volume = load(tmp_path, text).chosen("sections")
+    assert (volume.composer, volume.prepare[-1].name) == (Pyramid(), "exposure")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "composer.scientific = true",
+        "prepare.exposure.scientific = true",
+        "prepare.scientific = true",
+    ],
+)
+def test_a_written_file_that_names_scientific_opens(tmp_path, text):
+    recipe, plain = load(tmp_path, f'extends = "stack"\n{text}'), Recipe.load("stack")
+    assert (recipe.prepare, recipe.composer) == (plain.prepare, plain.composer)

@@ -76,7 +76,7 @@ def test_settings():
         ("noise = -1", "noise"),
         ("solver = 3", "name of a solver"),
         ('extends = "mine.toml"', "extends itself"),
-        ("format = 2", "format 2"),
+        ("format = 3", "format 3"),
         ("solver = ", "line 1|end of document"),
         (MINE.encode("utf-16"), "UTF-8"),
     ],

@@ -40,7 +40,7 @@ def test_a_near_bar_hides_a_sharper_ground(order, colour):
         fusion = fuse(stack.frames[::order], prepare=[], settings={"unary.occlusion": occlusion})
         errors.append(abs(fusion.image - stack.truth.astype(float))[bars].mean())
     assert errors[1] < 3 < errors[0] / 2
-    assert ("first" if order > 0 else "last") in topics(fusion)["occlusion"].text
+    assert fusion.diagnosis.nearest == ("first" if order > 0 else "last")
 
 
 def test_a_translucent_sheet_keeps_what_lies_behind_it():

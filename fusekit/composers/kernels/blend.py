@@ -21,6 +21,7 @@ from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import merge
 from fusekit.imaging.laplacian import WHITE_NOISE
+from fusekit.imaging.noise import LEAST_NOISE
 from fusekit.imaging.values import cast, full_scale
 from fusekit.runtime import threads
 
@@ -29,8 +30,6 @@ from fusekit.runtime import threads
 TILE, MARGIN = (224, 512), 8
 # Fewer pixels than this are not worth sharing among threads, nor a gap of fewer columns skipping.
 LEAST_SHARED, LEAST_GAP = 20_000, 64
-# No frame is taken to be cleaner than this standard deviation, on a scale of 0..255.
-LEAST_NOISE = 0.5
 NO_PLANES = np.empty((0, 0, 0), np.float32)
 
 

@@ -32,8 +32,6 @@ MAX_CELLS = 600_000
 # The most that the work takes: for each cell, and for each of its frames.
 CELL_BYTES, FRAME_BYTES = 220, 22
 STRIP_ROWS = 64
-# How much more distant the top of a picture usually is, compared with its sides.
-UPWARDS = 0.25
 # In choosing a pixel's side of a jump, a cell's distance counts as this difference in colour.
 SNAP_COLOUR = 12.0
 
@@ -126,23 +124,12 @@ def measure_depth(stack: Stack, image: Image) -> DepthMap:
         depths, confidences = fit_surface(sharpness, layers)
     confidences[backdrop] = 0
     found = DepthMap(stack, image, cell, depths, confidences, backdrop, colours, True)
-    return found.facing(_recedes(depths, confidences))
+    return found.facing(stack.diagnosis.nearest == "first")
 
 
 def depth_preview(depth: Image) -> Image:
     """8-bit RGB for 16-bit depth: from dark blue for the first frame to dark red for the last."""
     return cv2.applyColorMap((depth >> 8).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-
-
-def _recedes(depths: Floats, confidences: Floats) -> bool:
-    """Whether depth grows where pictures are usually farther: away from the middle, and upwards.
-
-    Blur is the same on both sides of the plane of focus, so the frames themselves do not tell.
-    """
-    y, x = (np.linspace(-1, 1, side) for side in depths.shape)
-    usual = x * x + (y * y - UPWARDS * y)[:, None]
-    weights = np.square(confidences) + 1e-9
-    return bool(np.sum(weights * depths * (usual - np.average(usual, weights=weights))) >= 0)
 
 
 def _cell_size(stack: Stack) -> int:

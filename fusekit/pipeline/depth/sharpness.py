@@ -12,6 +12,7 @@ from fusekit.frames.patch import Patch
 from fusekit.frames.region import Region, crop
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur, reach
+from fusekit.imaging.noise import band_noise
 from fusekit.imaging.resampling import reduce, shrink
 from fusekit.runtime import threads
 
@@ -22,8 +23,6 @@ HALVE_FROM = 4
 STRIP_ROWS = 128
 # In pixels.
 BORDER = 4
-# The mean energy of white noise, as a share of its 95th centile.
-NOISE_SHARE = 0.45
 # A frame with this multiple of the fused picture's detail probably shows a neighbour's blur. Of
 # the excess, in logarithms, this share counts at first, and beyond 1 it counts against the frame.
 SPILL_RATIO, SPILL_SHARE = 1.5, 0.2
@@ -89,7 +88,8 @@ def measure_sharpness(stack: Stack, image: Image, cell: int) -> Sharpness:
     energies = np.empty((len(stack), *grid.shape), np.float32)
     for position, pixels in enumerate(stack.reduced(scale).images("Measuring depth")):
         energies[position] = pooled(_detail_energy, pixels)
-    noise = _noise_energy(energies)
+    # The detail is about two pixels wide.
+    noise = np.float32((band_noise(FINE, COARSE) * 2 * stack.grain(2 * scale)) ** 2)
     curves = _without_spill(energies, fused, noise)
     edges = pooled(_slope_energy, picture) + noise
     strongest = cv2.dilate(edges, np.ones((WINDOW, WINDOW), np.uint8))
@@ -137,23 +137,6 @@ def _pooled(
         return reduce(energy(gray)[margin:-margin, margin:-margin], cell)
 
     return np.vstack(threads.parallel_map(of_strip, grid.strips(max(STRIP_ROWS // cell, 1))))
-
-
-def _noise_energy(energies: Floats) -> np.float32:
-    """From one of each cell's more blurred frames, in the quieter half of the picture.
-
-    JPEG leaves noise in patches, so this goes by the upper end of the values and not their mean.
-    """
-    sample = energies[:, ::2, ::2]
-    pooled = np.array([blur(each, 3.0) for each in sample])
-    raw = np.take_along_axis(sample, pooled.argsort(axis=0)[None, len(pooled) // 4], 0)[0]
-    least = pooled.min(axis=0)
-    # Clipping leaves no noise to measure.
-    varying = least > 1e-5
-    quiet = varying & (least <= np.median(least[varying])) if varying.any() else True
-    median, high = np.quantile(raw[quiet], [0.5, 0.95])
-    # The blur of glints can reach that end too. Rounding to 8 bits alone gives about 0.005.
-    return np.float32(max(min(NOISE_SHARE * high, 2 * median), 0.005))
 
 
 def _covered(stack: Stack, grid: Region, cell: int) -> Mask:

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
+from fusekit.diagnosis.noise import estimate_noise, tile_variances
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.laplacian import WHITE_NOISE, collapse, decompose
-from fusekit.imaging.noise import estimate_noise, tile_variances
 from fusekit.imaging.values import full_scale
 from fusekit.pipeline.editing.seam import distance_to, in_cells
 from fusekit.pipeline.editing.stencils import Stencil
@@ -71,7 +71,7 @@ class Grain:
         white = np.outer(WHITE_NOISE, np.sign(stack.format.luma) * stack.noise**2)
         variances = white if stack.noise_variances is None else stack.noise_variances
         self._variances = variances.astype(np.float32)
-        _, left = estimate_noise([tile_variances(fused, stack.format.luma)])
+        left = estimate_noise([tile_variances(fused, stack.format.luma)])[:, :-1]
         share = np.divide(left, variances, out=np.ones_like(variances), where=variances > 0)
         self._shares = np.sqrt(np.where(left > 0, share, 1).clip(0, 1)).astype(np.float32)
 

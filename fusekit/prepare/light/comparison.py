@@ -26,8 +26,6 @@ TINT = 0.01
 # picture is black, no ground shows the exposure, and a few fading cells must not pass for flicker.
 # A picture of one hue is the likeliest to be fluorescence.
 ALIKE, SAME, SAME_IN_ONE_HUE = 0.7, 0.9, 0.98
-# In a picture of two dyes, a third colour varies by less than this share of the second.
-THIRD_DYE = 0.01
 # As shares of white: what counts as black, and the most that a dark ground has.
 BLACK_GROUND, DARK_GROUND = 0.05, 0.4
 # A tone curve is fitted if it leaves at most this share of the misfit. It bends by at most this.
@@ -85,13 +83,6 @@ class MedianFrame:
         values = np.exp(self.thumbnail.level)
         strengths = np.linalg.svd(values.reshape(-1, values.shape[2]), compute_uv=False)
         return bool(strengths[1:].sum() < TINT * strengths[0])
-
-    @cached_property
-    def has_two_dyes(self) -> bool:
-        """Whether all its colours are mixtures of two, as in false colour and few photographs."""
-        values = np.exp(self.thumbnail.level).reshape(-1, self.thumbnail.level.shape[2])
-        strengths = np.linalg.svd(values - values.mean(axis=0), compute_uv=False)
-        return len(strengths) == 3 and bool(strengths[2] < THIRD_DYE * strengths[1])
 
     def compare(self, frame: ColourThumbnail) -> LightComparison:
         median, bend = self.thumbnail, self._bend(frame)

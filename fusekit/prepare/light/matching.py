@@ -28,11 +28,6 @@ LEAST_USABLE = 0.25
 VISIBLE = 0.015
 # After darkening by less than this, a coarser map of the highlights does as well.
 SLIGHT = 0.15
-# A section with less than this share of the brightest one's signal is blank.
-BLANK = 0.1
-# As shares of the swing in brightness through sections: its detours, and its largest step. One
-# bright frame makes the whole swing in two steps.
-WOBBLE, MAX_STEP = 0.25, 0.45
 
 
 class Matched(NamedTuple):
@@ -77,26 +72,6 @@ class Matching:
     @property
     def even(self) -> bool:
         return bool(self._sound.all() and not self._exposures.any())
-
-    @property
-    def sectioned(self) -> bool:
-        """Whether a subject on a dark ground swells and fades once, as in optical sections."""
-        if not self._dark_ground:
-            return False
-        colours = np.array([each.signal for each in self._found]).clip(1e-9)
-        signals = colours.mean(axis=1)
-        blank = BLANK * signals.max()
-        if self._median.has_one_hue:
-            return _swells_once(np.log(signals.clip(blank)))
-        # Each dye swells and fades at its own depth.
-        dyes = (np.log(each.clip(BLANK * each.max())) for each in colours.T if each.max() > blank)
-        if self._median.has_two_dyes and all(map(_swells_once, dyes)):
-            return True
-        # A picture in colour is likelier a photograph, which may drift or have one bright frame.
-        profile = np.log(signals[signals > blank])
-        swing = _swing(profile)
-        gradual = np.abs(np.diff(profile)).max(initial=0) < MAX_STEP * swing
-        return _swells_once(profile) and swing > STOP and bool(gradual)
 
     def match(self, position: int) -> Matched:
         frame, found = self._stack.frames[position], self._found[position]
@@ -172,16 +147,6 @@ class Matching:
     def _with_alpha(self, gains: Floats) -> Floats:
         alpha = np.ones((*gains.shape[:-1], int(self._stack.format.alpha)))
         return np.concatenate([gains, alpha], axis=-1, dtype=np.float32)
-
-
-def _swing(profile: Floats) -> float:
-    """The rise to the peak, and the fall from it."""
-    return float(2 * profile.max() - profile[0] - profile[-1])
-
-
-def _swells_once(profile: Floats) -> bool:
-    """Flicker goes up and down many times, and a misfire goes down and then up."""
-    return float(np.abs(np.diff(profile)).sum()) < (1 + WOBBLE) * _swing(profile)
 
 
 def _median_round(values: Sequence[float], position: int) -> float:

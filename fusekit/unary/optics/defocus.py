@@ -16,6 +16,7 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image
 from fusekit.runtime import threads
+from fusekit.unary import Evidence
 
 # The sides of the box blurs that are tried, in cells. 2 stands for the kernel (¼, ½, ¼).
 SIDES = (1, 2, 3, 5, 9, 15)
@@ -44,11 +45,11 @@ def distances(count: int) -> tuple[int, ...]:
     return tuple(sorted({round(distance) for distance in spaced}))
 
 
-def compare(brightness: Floats, clipping: bool = True) -> BlurComparison:
+def compare(evidence: Evidence, clipping: bool) -> BlurComparison:
     """With `clipping`, the brightest gray stands for any amount of light."""
-    count, *shape = brightness.shape
+    count, *shape = evidence.brightness.shape
     found = BlurComparison(*np.zeros((3, count, *(-(-side // 2) for side in shape)), np.float32))
-    apart, grays = distances(count), threads.parallel_map(_in_steps, brightness)
+    apart, grays = distances(count), threads.parallel_map(_in_steps, evidence.brightness)
     errors = threads.parallel_map(partial(_errors, grays, apart, clipping), range(count))
 
     def judge(k: int) -> None:

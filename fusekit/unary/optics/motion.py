@@ -13,7 +13,9 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.imaging.blurring import blur
-from fusekit.unary.optics.defocus import BlurComparison, doubled
+from fusekit.runtime import threads
+from fusekit.unary import Evidence
+from fusekit.unary.optics.defocus import compare, doubled
 
 # The side of the blur that detail is measured against, in cells, and of the window, in 2×2 cells.
 DETAIL, WINDOW = 5, 7
@@ -37,12 +39,13 @@ PERSISTENCE = 0.85
 FAINT = 3.0
 
 
-def moving(brightness: Floats, comparison: BlurComparison) -> Floats:
+def moving(evidence: Evidence, clipping: bool) -> Floats:
     """From 0 to 1 for each cell: how surely it moved between its sharpest frame and the next.
 
     The growing discs of a blurred glint are uncorrelated too, but there one frame wins the reblur
     test. Under motion each loses it where it shows an edge.
     """
+    brightness, comparison = evidence.brightness, evidence.derived(compare, clipping)
     shares, sharpness = [], []
     before = None
     for gray, blurred in zip(brightness, comparison.blur, strict=True):
@@ -81,7 +84,11 @@ def pooling(motion: Floats) -> Callable[[Floats], None]:
     return pool
 
 
-def coarse_band(gray: Floats) -> Floats:
+def coarse_bands(evidence: Evidence) -> Floats:
+    return np.array(threads.parallel_map(_coarse_band, evidence.brightness))
+
+
+def _coarse_band(gray: Floats) -> Floats:
     """One value for 2×2 cells."""
     half = np.asarray(cv2.pyrDown(gray.clip(0, 255)), np.float32)
     return blur(half, NARROW) - blur(half, WIDE)

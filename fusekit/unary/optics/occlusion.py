@@ -1,8 +1,7 @@
 """A near, opaque part hides a far one.
 
 When the far part is in focus, the lens looks round the blurred near one, so a cell comes into focus
-twice along the stack. The near part is undimmed by what lies behind it, while the far one shows
-with only part of its contrast. That tells which end of the stack is near.
+twice along the stack. The nearer of the two is what a small aperture would see.
 """
 
 from dataclasses import dataclass
@@ -22,16 +21,11 @@ PROMINENCE = STEPS // 2
 # A frame is in focus where its lead in the reblur test, less this many times the lead of any
 # other over it, reaches IN_FOCUS. The rim of a blurred highlight makes a peak too, but fails this.
 DISTRUST, IN_FOCUS = 3, 0.25
-# Sides in cells: of the least area that counts as a layer, and of the window in which a layer is
-# compared with itself nearby.
-AREA, WINDOW = 5, 21
+# The side, in cells, of the least area that counts as a layer.
+AREA = 5
 # A lens sees round the rim of a part, not through its breadth. So layers that overlap in more than
 # this share of a square of this side are translucent.
 TRANSLUCENT, BROAD = 0.65, 61
-# Which end is near is left open unless this many cells vote, with at least this majority.
-QUORUM, MAJORITY = 50, 0.15
-# A cell abstains unless one layer is dimmed by this much more than the other, about 13%.
-DIMMED = STEPS // 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +35,8 @@ class Layers:
     overlap: Mask
     first: Ints
     last: Ints
-    # (frames, rows, columns): log activity without thin lines, and whether it is true focus.
+    # (frames, rows, columns): log activity without thin lines.
     level: Image
-    in_focus: Mask
 
     @classmethod
     def find(cls, activity: Floats, floor: float, comparison: BlurComparison) -> Self:
@@ -61,22 +54,7 @@ class Layers:
         density = cv2.blur((first < last).astype(np.float32), (BROAD, BROAD))
         dense = (density > TRANSLUCENT).view(np.uint8)
         wide = cv2.dilate(dense, np.ones((BROAD, BROAD), np.uint8))
-        return cls(overlap > wide, first, last, level, in_focus)
-
-    def direction(self) -> int:
-        """1 if the first frame is the nearest, −1 if the last is, and 0 if nothing tells."""
-        if self.overlap.sum() < QUORUM:
-            return 0
-        dimming, least = np.zeros((2, *self.overlap.shape), np.float32), self.level.min(axis=0)
-        for position in np.union1d(self.first[self.overlap], self.last[self.overlap]):
-            level = self.level[position]
-            alone = self.in_focus[position] & (level - least > PROMINENCE) & ~self.overlap
-            alone = cv2.erode(alone.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-            dimmed = np.fmax(_mean_over(alone, level) - _mean_over(self.overlap, level), 0)
-            np.copyto(dimming, dimmed, where=np.array([self.first, self.last]) == position)
-        excess = (dimming[1] - dimming[0])[self.overlap]
-        vote = np.mean(excess > DIMMED) - np.mean(excess < -DIMMED)
-        return int(np.sign(vote)) if abs(vote) >= MAJORITY else 0
+        return cls(overlap > wide, first, last, level)
 
     def hiding(self, direction: int) -> tuple[Mask, Ints]:
         """The cells in which the far layer could outshine the near one, and the latter's frames."""
@@ -99,9 +77,3 @@ def _first_peak(levels: Image) -> Ints:
         np.maximum(top, level, out=top)
         rising &= top - level <= PROMINENCE
     return peak
-
-
-def _mean_over(mask: Mask, values: Image) -> Floats:
-    """Around each cell, the mean of the values within the mask; NaN where it has too few."""
-    total, share = (cv2.blur(x.astype(np.float32), (WINDOW, WINDOW)) for x in (values * mask, mask))
-    return np.asarray(total / np.where(share > 1 / WINDOW, share, np.nan), np.float32)

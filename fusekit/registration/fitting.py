@@ -9,7 +9,7 @@ import numpy as np
 from fusekit.arrays import Floats
 
 if TYPE_CHECKING:
-    from fusekit.prepare.registration.blocks import Blocks
+    from fusekit.registration.blocks import Blocks
 
 _E = np.eye(9).reshape(3, 3, 3, 3)
 # The matrices that span small motions. Each model uses the first few.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.prepare.registration.fitting import ACCURACY, motion_of, parameters_of
-from fusekit.prepare.registration.link import Improvement, Link
+from fusekit.registration.fitting import ACCURACY, motion_of, parameters_of
+from fusekit.registration.link import Improvement, Link
 
 # Noise alone reaches about a fifth of this strength.
 CHANCE = 100

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.prepare.registration.blocks import Blocks, compare_blocks
-from fusekit.prepare.registration.correlation import ALIKE, RELATED, Thumbnail, correlation
-from fusekit.prepare.registration.features import match_keypoints
-from fusekit.prepare.registration.fitting import (
+from fusekit.registration.blocks import Blocks, compare_blocks
+from fusekit.registration.correlation import ALIKE, RELATED, Thumbnail, correlation
+from fusekit.registration.features import match_keypoints
+from fusekit.registration.fitting import (
     PARAMETERS,
     Matches,
     corners,
@@ -21,8 +21,8 @@ from fusekit.prepare.registration.fitting import (
     move,
     parameters_of,
 )
-from fusekit.prepare.registration.flow import LEVELS, is_lost, moves_locally
-from fusekit.prepare.registration.pyramid import at_level, warped
+from fusekit.registration.flow import LEVELS, is_lost, moves_locally
+from fusekit.registration.pyramid import at_level, warped
 
 # Between frames of one stack, no corner plausibly moves further than this share of the diagonal,
 MAX_TRAVEL = 0.3
@@ -71,18 +71,18 @@ class Link(NamedTuple):
     local: bool
 
 
-def link(fixed: list[Floats], moving: list[Floats], models: Sequence[str]) -> Link:
-    """Register two pyramids by each of `models`, which grow richer."""
-    thumbnails = Thumbnail.of(fixed), Thumbnail.of(moving)
+def link(fixed: list[Floats], moving: list[Floats], models: Sequence[str], noise: float) -> Link:
+    """Register two pyramids, which have this noise, by each of `models`, which grow richer."""
+    thumbnails = Thumbnail.of(fixed, noise), Thumbnail.of(moving, noise)
     shape, counts = fixed[0].shape, [PARAMETERS[model] for model in models]
     in_place = correlation(*thumbnails)
     start = np.eye(3) if in_place >= ALIKE else _best_shift(*thumbnails)
-    found, matches, local = _descend(fixed, moving, start)
+    found, matches, local = _descend(fixed, moving, start, noise)
     after = correlation(*thumbnails, found) if _plausible(found, shape) else 0.0
     still = in_place >= RELATED and displacement(found, shape) < SETTLED * 2 ** (len(fixed) - 1)
     if after < ALIKE and not still and (guess := match_keypoints(fixed[0], moving[0])) is not None:
         # Strong parallax lowers the correlation, but keypoints prove the scene to be the same.
-        found, matches, local = _descend(fixed, moving, guess)
+        found, matches, local = _descend(fixed, moving, guess, noise)
         after = float(_plausible(found, shape))
     doubtful = displacement(found, shape) > LINEAR and (matches.variances < FIRM).sum() < PLENTY
     if doubtful and not _is_confirmed(fixed, moving, found):
@@ -103,7 +103,7 @@ def no_motion(models: Sequence[str]) -> Link:
 
 
 def _descend(
-    fixed: list[Floats], moving: list[Floats], start: Floats
+    fixed: list[Floats], moving: list[Floats], start: Floats, noise: float
 ) -> tuple[Floats, Matches, bool]:
     """Refine `start` from the coarsest level to the finest. Very blurred parts have their matches
     at coarse levels only, so those of all levels count."""
@@ -121,7 +121,7 @@ def _descend(
             if displacement(np.linalg.solve(before, found), shape) < SETTLED * 2**level:
                 break
         coarser, local = matches, local or (level in LEVELS and moves_locally(blocks))
-    return found, matches, local or is_lost(blocks)
+    return found, matches, local or is_lost(blocks, noise)
 
 
 def _is_confirmed(fixed: list[Floats], moving: list[Floats], homography: Floats) -> bool:

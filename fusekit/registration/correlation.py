@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.prepare.registration.pyramid import at_level, blurred, warped
+from fusekit.imaging.noise import band_noise
+from fusekit.registration.pyramid import at_level, blurred, warped
 
 # Neighbours in focus correlate by 0.94 or more, and infrared or medical pairs by at most 0.76.
 ALIKE = 0.85
@@ -14,6 +15,8 @@ ALIKE = 0.85
 RELATED = 0.5
 # The side of the square in which they are compared. Its pixels span at least SPAN of the image's.
 SIDE, SPAN = 24, 8
+# The σ of the two Gaussians whose difference is the coarse detail, in pixels of that square.
+BAND = (0.7, 1.5)
 # This share of the pixels at each end is clipped, so that no saturated speck decides.
 CLIPPED = 0.01
 # The share of the square that something in one frame alone may cover, such as a cosmic ray.
@@ -35,17 +38,11 @@ class Thumbnail(NamedTuple):
     tones: Floats
 
     @classmethod
-    def of(cls, levels: list[Floats]) -> Self:
+    def of(cls, levels: list[Floats], noise: float) -> Self:
         tones = np.sort(levels[-1], axis=None)
         tones = tones[(np.array([CLIPPED, 0.5, 1 - CLIPPED]) * len(tones)).astype(int)]
-        # The finest level's quieter parts show its noise, in the differences of near pixels.
-        sample = np.pad(levels[0][:: max(len(levels[0]) // 32, 1)], ((0, 0), (2, 2)), "edge")
-        bends = np.abs(sample[:, :-4] + sample[:, 4:] - 2 * sample[:, 2:-2]).ravel()
-        quiet = float(np.partition(bends, len(bends) // 4)[len(bends) // 4])
-        cells = _side(levels[0].shape) ** 2 / levels[0].size
-        return cls(
-            levels[-1].clip(tones[0], tones[2]), len(levels) - 1, 4 * quiet**2 * cells, tones
-        )
+        variance = (band_noise(*BAND) * noise * _side(levels[0].shape)) ** 2 / levels[0].size
+        return cls(levels[-1].clip(tones[0], tones[2]), len(levels) - 1, variance, tones)
 
     def shrunk(self, image: Floats) -> Floats:
         side = _side(tuple(length << self.level for length in image.shape))
@@ -71,7 +68,7 @@ def _side(shape: tuple[int, ...]) -> int:
 
 
 def _band(image: Floats) -> Floats:
-    return blurred(image, 0.7) - blurred(image, 1.5)
+    return blurred(image, BAND[0]) - blurred(image, BAND[1])
 
 
 def _without_specks(a: Floats, b: Floats) -> tuple[Floats, Floats]:

@@ -7,8 +7,8 @@ import numpy as np
 from fusekit.arrays import Floats
 from fusekit.frames.frame import Frame
 from fusekit.frames.warp import Warp
-from fusekit.prepare.registration.fitting import displacement
-from fusekit.prepare.registration.flow import untorn
+from fusekit.registration.fitting import displacement
+from fusekit.registration.flow import untorn
 
 # A frame whose corners are this near to their place, in pixels of the pyramid, stays untouched.
 UNMOVED = 0.1

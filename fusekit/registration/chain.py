@@ -3,34 +3,42 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
-from fusekit.prepare.registration import selection
-from fusekit.prepare.registration.correlation import ALIKE, RELATED
-from fusekit.prepare.registration.fitting import PARAMETERS
-from fusekit.prepare.registration.flow import CELL, LocalFlow, local_flow
-from fusekit.prepare.registration.groups import find_groups
-from fusekit.prepare.registration.link import Link, link, no_motion
-from fusekit.prepare.registration.pyramid import Pyramids
+from fusekit.registration import selection
+from fusekit.registration.correlation import ALIKE, RELATED
+from fusekit.registration.fitting import PARAMETERS
+from fusekit.registration.flow import CELL, LocalFlow, local_flow
+from fusekit.registration.forest import Forest
+from fusekit.registration.link import Link, link, no_motion
+from fusekit.registration.pyramid import Pyramids
 from fusekit.runtime import progress, threads
 
 
 class Chain:
-    """The links through a stack's largest group of frames, in pixels of the pyramids."""
+    """The links through the frames at some positions, in pixels of the pyramids."""
 
     def __init__(
-        self, stack: Stack, pyramids: Pyramids, models: Sequence[str], sections: bool
+        self, pyramids: Pyramids, members: Sequence[int], models: Sequence[str], sections: bool
     ) -> None:
         self._pyramids, self._models = pyramids, models
         self._tried: dict[tuple[int, int], Link] = {}
-        self.groups = find_groups(stack, pyramids, self._compare)
-        self.members = self.groups.members[0]
-        inside = set(self.members)
-        edges = [edge for edge in self.groups.edges if edge[0] in inside]
+        forest, pairs = Forest(members), list(pairwise(members))
+        alike = threads.stream(lambda pair: self._alike(*pair), pairs, 4)
+        for pair, firm in zip(
+            pairs, progress.track(alike, "Aligning frames", len(pairs)), strict=True
+        ):
+            # Optical sections differ anyway, so there a weak link is no reason to look further.
+            if firm or sections:
+                forest.join(*pair)
+        forest.bridge(self._alike)
+        for pair in pairs:
+            forest.join(*pair)
+        edges = forest.edges
         links = [self._trusted(self._tried[edge], len(edges)) for edge in edges]
         chosen = selection.choose_models(links, sections)
         # The richest model that any link needs, if any moves.
@@ -42,10 +50,11 @@ class Chain:
             self._steps[a][b], self._steps[b][a] = step, _inverse(step)
         self._local = {edge for edge, each in zip(edges, links, strict=True) if each.local}
 
-    def _compare(self, first: int, second: int) -> float:
-        found = link(self._pyramids[first], self._pyramids[second], self._models)
+    def _alike(self, first: int, second: int) -> bool:
+        pyramids = self._pyramids
+        found = link(pyramids[first], pyramids[second], self._models, pyramids.noise)
         self._tried[first, second] = found
-        return max(found.correlation, found.in_place)
+        return max(found.correlation, found.in_place) >= ALIKE
 
     def _trusted(self, found: Link, count: int) -> Link:
         """Motion that merely makes two unlike pictures more alike proves nothing, unless a whole
@@ -68,7 +77,8 @@ class Chain:
         def flow_from(near: int, far: int) -> LocalFlow:
             step = homographies[far] @ np.linalg.inv(homographies[near])
             fixed = self._pyramids.filled_from(near, far, step)
-            return local_flow(fixed, self._pyramids.filled_from(far, near, _inverse(step)), step)
+            moving = self._pyramids.filled_from(far, near, _inverse(step))
+            return local_flow(fixed, moving, step, self._pyramids.noise)
 
         def best_flow(far: int) -> tuple[int, Floats | None]:
             near = parents[far]

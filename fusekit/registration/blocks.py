@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.prepare.registration.pyramid import blurred
+from fusekit.registration.pyramid import SIDE, blurred
 from fusekit.runtime.jit import inlined, vector_kernel
 
-SIDE = 16
 # The pixels at an image's edge that its smoothing has spoilt.
 RIM = 3
 # The σ of the second scale at which blur may change, as round an outline that is far out of focus.

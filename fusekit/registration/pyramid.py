@@ -12,6 +12,8 @@ from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Levels, Stack
 from fusekit.imaging.values import weighted_sum
 
+# The side of the blocks in which levels are compared, in pixels.
+SIDE = 16
 # The most pixels in the finest level. Motion is found to a few hundredths of one of them.
 PIXELS = 300_000
 # The shorter side of the coarsest level is at least this long.
@@ -37,8 +39,15 @@ class Pyramids:
         self._previews = replace(stack, preview_scale=self.scale).previews()
         self._unfilled = stack.reduced(self.scale).frames if stack.format.alpha else None
         self.shape = self._previews[0].shape
+        # The standard deviation of the noise in the finest level, before it is smoothed.
+        self.noise = stack.grain(self.scale)
         # Not a method: that cycle would keep every frame in memory until the collector next ran.
         self._cached = lru_cache(CACHED)(partial(_build, self._previews, stack.levels))
+
+    @property
+    def usable(self) -> bool:
+        """Whether the frames are large enough to compare: two blocks to a side."""
+        return min(self.shape) >= 2 * SIDE
 
     def __len__(self) -> int:
         return len(self._previews)

@@ -11,10 +11,11 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Mask
-from fusekit.prepare.registration.blocks import SIDE, Blocks, compare_blocks
-from fusekit.prepare.registration.features import as_bytes
-from fusekit.prepare.registration.fitting import ACCURACY, FEIGNED, move
-from fusekit.prepare.registration.pyramid import at_level, blurred, warped
+from fusekit.imaging.noise import SIGNIFICANT
+from fusekit.registration.blocks import Blocks, compare_blocks
+from fusekit.registration.features import as_bytes
+from fusekit.registration.fitting import ACCURACY, FEIGNED, move
+from fusekit.registration.pyramid import SIDE, SMOOTHING, at_level, blurred, warped
 
 # The side of a cell of the flow, in pixels of the finest level.
 CELL = 4
@@ -29,9 +30,8 @@ REACHES = (2.0, 0.6)
 PRIOR = 0.5
 # The levels on which the smooth flow is refined, in turn.
 LEVELS = (1, 0, 0)
-# A block is lost if what it cannot explain is as much as a shift of this many pixels would cause,
-# and is this many times what noise causes.
-LOST, ABOVE_NOISE = 1.0, 20
+# A block is lost if what it cannot explain is as much as a shift of this many pixels would cause.
+LOST = 1.0
 # A flow that stretches or shears by more than this has torn the picture, as at an occlusion.
 TORN = 0.4
 
@@ -47,12 +47,13 @@ def moves_locally(blocks: Blocks) -> bool:
     return bool(_length(_around(headings)).max() > TOGETHER)
 
 
-def is_lost(blocks: Blocks) -> bool:
-    """Whether some group of blocks has changed by more than any small shift explains."""
+def is_lost(blocks: Blocks, noise: float) -> bool:
+    """Whether some group of the finest blocks has changed by more than a small shift explains."""
     if not blocks.detail.size:
         return False
-    noise = np.sort(blocks.residual, axis=None)[blocks.residual.size // 10]
-    lost = blocks.residual > np.maximum(LOST**2 * blocks.detail, ABOVE_NOISE * noise)
+    # Smoothing leaves 1/(4πσ²) of each frame's white noise, and about twice that of a camera's.
+    chance = noise**2 / (np.pi * SMOOTHING**2)
+    lost = blocks.residual > np.maximum(LOST**2 * blocks.detail, SIGNIFICANT * chance)
     return bool(_together(lost & (blocks.residual > blocks.defocus * blocks.detail)).any())
 
 
@@ -63,7 +64,9 @@ class LocalFlow(NamedTuple):
     far: float
 
 
-def local_flow(fixed: list[Floats], moving: list[Floats], homography: Floats) -> LocalFlow:
+def local_flow(
+    fixed: list[Floats], moving: list[Floats], homography: Floats, noise: float
+) -> LocalFlow:
     shape = fixed[0].shape
 
     def compared(flow: Floats, level: int = 0) -> Blocks:
@@ -72,7 +75,7 @@ def local_flow(fixed: list[Floats], moving: list[Floats], homography: Floats) ->
     flow = np.zeros((-(-shape[0] // CELL), -(-shape[1] // CELL), 2), np.float32)
     seen = warped(moving[0], homography)
     before = compare_blocks(fixed[0], seen)
-    if is_lost(before):
+    if is_lost(before, noise):
         proposal = _inverse_search(fixed[0], seen, flow)
         after = compared(proposal)
         if _together(_cured(proposal, before, after)).any():

@@ -1,0 +1,93 @@
+"""Measuring a stack's noise where it is out of focus, since nothing else shows there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fusekit.arrays import Floats, Image
+from fusekit.frames.stack import Stack
+from fusekit.imaging.channels import merge, split
+from fusekit.imaging.laplacian import WHITE_NOISE, decompose
+from fusekit.imaging.resampling import reduce
+from fusekit.imaging.values import full_scale, weighted_sum
+
+# Square tiles of this side are sampled, on a grid of at most this many to a side.
+TILE, GRID = 48, 8
+# The quietest tenth of the tiles is taken to hold only noise,
+QUANTILE = 0.1
+# and for white noise that quantile is this share of the variance, at each level.
+QUANTILE_SHARE = np.array([0.96, 0.91, 0.83])
+# Demosaicing and compression spread noise to coarser levels, so those are measured too, but only
+# on plain tiles: where the third level has less than this share of the second's variance. Texture,
+# sharp or blurred, has more. If too few tiles are plain, the noise is taken to be white.
+PLAIN_RATIO, MIN_PLAIN = 0.6, 0.2
+# Clipping hides noise, so tiles with more than this share of clipped values do not count.
+MAX_CLIPPED, HEAVY_CLIPPING = 0.02, 0.3
+
+
+def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
+    """(tiles, levels + 1, channels and luma): each level's variance, then the clipped share."""
+    levels = len(WHITE_NOISE)
+    shortest = min(image.shape[:2])
+    # A single tile would hold what is sharp in every frame, and that would pass for noise.
+    side = min(TILE, max(shortest // 2 >> levels, 2) << levels)
+    if side > shortest:
+        return np.zeros((0, levels + 1, len(luma) + 1), np.float32)
+    rows, columns = (
+        np.linspace(0, length - side, min(GRID, length // side)).astype(int)
+        for length in image.shape[:2]
+    )
+    # Each tile brings a rim of its own surroundings, so that the joins stay out of the result.
+    steps = np.arange(-(2**levels), side + 2**levels)
+    y, x = (
+        np.clip(starts[:, None] + steps, 0, length - 1).ravel()
+        for starts, length in zip((rows, columns), image.shape[:2], strict=True)
+    )
+    colours = image.take(y, axis=0).take(x, axis=1)
+    sheet = merge([*split(colours.astype(np.float32)), weighted_sum(colours, luma)])
+
+    def per_tile(values: Floats) -> Floats:
+        span = len(values) // len(rows)
+        rim = span * 2**levels // len(steps)
+        tiles = values.reshape(len(rows), span, len(columns), span, -1)[:, rim:-rim, :, rim:-rim]
+        inner = span - 2 * rim
+        joined = tiles.reshape(len(rows) * inner, len(columns) * inner, -1)
+        return reduce(joined, inner).reshape(len(rows) * len(columns), -1)
+
+    variances = np.stack([per_tile(band**2) for band in decompose(sheet, levels)[:-1]], axis=1)
+    # Floats may go beyond black and white, but a run of exactly those values was clipped too.
+    white, black = (
+        full_scale(image.dtype),
+        0 if image.dtype.kind == "f" else np.iinfo(image.dtype).min,
+    )
+    clipped = (sheet == black) | (np.abs(sheet - white) < white * 1e-5)
+    return np.concatenate([variances, per_tile(clipped.astype(np.float32))[:, None]], axis=1)
+
+
+def estimate_noise(frames: Sequence[Floats]) -> Floats:
+    """From each frame's `tile_variances`: the noise's variances, as (levels, channels and luma)."""
+    tiles = np.concatenate(frames)
+    variances = np.zeros((len(WHITE_NOISE), tiles.shape[2]))
+    for channel in range(tiles.shape[2] if len(tiles) else 0):
+        clipped = tiles[:, -1, channel]
+        # Heavy noise clips a little everywhere; then the least clipped tiles must do.
+        allowed = max(MAX_CLIPPED, min(float(np.quantile(clipped, 0.25)), HEAVY_CLIPPING))
+        unclipped = tiles[clipped <= allowed, :-1, channel]
+        if not len(unclipped):
+            continue
+        quietest = np.quantile(unclipped, QUANTILE, axis=0) / QUANTILE_SHARE
+        plain = unclipped[:, 2] < PLAIN_RATIO * unclipped[:, 1]
+        white = quietest[0] * WHITE_NOISE / WHITE_NOISE[0]
+        variances[:, channel] = (
+            quietest if plain.mean() >= MIN_PLAIN else np.minimum(white, quietest)
+        )
+    return variances
+
+
+def with_noise(stack: Stack, variances: Floats) -> Stack:
+    """The stack with the noise that `estimate_noise` found."""
+    sigmas = np.sqrt(variances[:, -1] / WHITE_NOISE)
+    colour = tuple((sigmas / sigmas[0]).tolist()) if sigmas[0] else (1.0,)
+    found = replace(stack.diagnosis, noise=float(sigmas[0]), noise_colour=colour)
+    return replace(stack, diagnosis=found, noise=found.noise, noise_variances=variances[:, :-1])

@@ -1,0 +1,56 @@
+"""Reaching the verdicts, before the steps and after them, and saying what they are."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from fusekit.diagnosis.membership import membership_of
+from fusekit.diagnosis.nearness import nearest_end
+from fusekit.diagnosis.subject import subject_of
+from fusekit.frames.diagnosis import End, Subject
+from fusekit.frames.stack import Stack
+from fusekit.registration.pyramid import Pyramids
+from fusekit.runtime.notices import notify
+
+# Enough to tell one scene from another, and to match keypoints.
+PIXELS = 120_000
+
+
+def with_subject(stack: Stack, given: Subject | Literal["auto"] = "auto") -> Stack:
+    """For a stack whose levels and noise are known."""
+    found = subject_of(stack, Pyramids(stack, PIXELS)) if given == "auto" else (given, "given")
+    return with_verdict(stack, "subject", *found)
+
+
+def with_membership(stack: Stack, *, any_instrument: bool = False) -> Stack:
+    """For a stack whose subject is known."""
+    found = membership_of(stack, Pyramids(stack, PIXELS), any_instrument=any_instrument)
+    return with_verdict(stack, "membership", found, "content")
+
+
+def with_nearest(stack: Stack, given: End | Literal["auto"] = "auto") -> Stack:
+    """For a stack that is in order and aligned."""
+    return with_verdict(
+        stack, "nearest", *(nearest_end(stack) if given == "auto" else (given, "given"))
+    )
+
+
+def with_verdict(stack: Stack, name: str, verdict: Any, ground: str) -> Stack:
+    grounds = {**stack.diagnosis.grounds, name: ground}
+    return replace(stack, diagnosis=replace(stack.diagnosis, grounds=grounds, **{name: verdict}))
+
+
+def report(stack: Stack) -> None:
+    found = stack.diagnosis
+    if found.subject == "sections":
+        text = f"The frames are optical sections, with noise of {found.noise:.3g}."
+        if found.grounds["subject"] == "content":
+            text += " If they are photographs, pass --recipe stack."
+    else:
+        text = f"The frames show a surface, with noise of {found.noise:.3g}. "
+        if found.grounds["nearest"] == "guess":
+            other = "last" if found.nearest == "first" else "first"
+            text += f"The {found.nearest} seems the nearest, but the evidence is weak; "
+            text += f"if it is not, pass --nearest {other}."
+        else:
+            text += f"The {found.nearest} is the nearest."
+    notify("diagnosis", text, **found.summary, grounds=dict(found.grounds))

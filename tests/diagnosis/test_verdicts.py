@@ -1,0 +1,136 @@
+"""Each verdict is reached once, whatever the type of the samples, and reaches all that uses it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fusekit import Recipe, Step, fuse, open_stack
+from fusekit.errors import InputError
+from fusekit.imaging.values import cast
+from fusekit.pipeline.preparation import prepare
+from fusekit.synthetic import render, scene, sections
+from fusekit.unary.ratio import Ratio
+
+SHAPE = (180, 240)
+
+
+@pytest.fixture(scope="module")
+def cards():
+    return render(scene("cards", 4, SHAPE), 5, blur=6).frames
+
+
+def random_stack(seed):
+    rng = np.random.default_rng(seed)
+    if seed % 3 == 0:
+        return [np.uint8((f // 4).clip(0, 255)) for f in sections(6, SHAPE, seed=seed).frames]
+    name, count = str(rng.choice(["cards", "specimen", "slope"])), int(rng.integers(3, 7))
+    frames = render(scene(name, seed, SHAPE), count, blur=6, flicker=0.05, seed=seed).frames
+    return [frame[..., 1] for frame in frames] if seed % 2 else frames
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_type_of_the_samples_decides_nothing(seed):
+    frames = random_stack(seed)
+    shallow = fuse(frames)
+    for dtype, gain in ((np.uint16, 257), (np.float32, 1 / 255)):
+        deep = fuse([cast(frame * float(gain), dtype) for frame in frames])
+        noise = pytest.approx(gain * shallow.diagnosis.noise, rel=0.01)
+        assert deep.diagnosis.summary == shallow.diagnosis.summary | {"noise": noise}
+        assert deep.recipe == shallow.recipe
+        # Matching the exposure rounds 8-bit frames again, which tips a few near ties.
+        differences = np.abs(deep.image / gain - shallow.image)
+        assert differences.mean() < 0.5
+        assert (differences > 4).mean() < 0.005
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_outlines_tell_the_near_end_and_reversing_reverses_it(seed):
+    frames = render(scene("cards", seed, (240, 320)), 4 + seed, blur=6).frames
+    ends = [
+        prepare(open_stack(each), Recipe()).diagnosis.nearest for each in (frames, frames[::-1])
+    ]
+    assert ends == ["first", "last"]
+
+
+def test_weak_evidence_for_the_near_end_is_said_to_be_weak():
+    fusion = fuse(render(scene("slope", 1, SHAPE), 4, blur=6).frames)
+    (notice,) = (each for each in fusion.notices if each.topic == "diagnosis")
+    assert fusion.diagnosis.grounds["nearest"] == "guess"
+    assert "weak" in notice.text and "--nearest" in notice.text
+
+
+def test_focus_distances_outrank_the_content(cards):
+    stack = open_stack(cards)
+    frames = [
+        replace(f, metadata=replace(f.metadata, distance=9.0 - f.number)) for f in stack.frames
+    ]
+    found = prepare(stack.with_frames(frames), Recipe()).diagnosis
+    assert (found.nearest, found.grounds["nearest"]) == ("last", "metadata")
+
+
+@pytest.mark.parametrize("end", ["first", "last"])
+def test_the_given_near_end_reaches_the_unary_and_the_depth(cards, end):
+    class Witness(Ratio):
+        def costs(self, evidence):
+            seen.append(evidence.nearest)
+            return super().costs(evidence)
+
+    seen = []
+    fusion = fuse(cards, unary=Witness(), nearest=end)
+    assert seen == [end] == [fusion.diagnosis.nearest]
+    assert fusion.depth_map.first_nearest == (end == "first")
+
+
+def test_the_given_noise_reaches_everything_that_uses_noise(cards, monkeypatch):
+    from fusekit.registration import chain
+
+    class Witness(Ratio):
+        def costs(self, evidence):
+            seen["unary"] = evidence.noise, evidence.noise_activity
+            return super().costs(evidence)
+
+    def link(*given, real=chain.link):
+        seen["alignment"] = given[-1]
+        return real(*given)
+
+    monkeypatch.setattr(chain, "link", link)
+    monkeypatch.setattr("fusekit.diagnosis.noise.tile_variances", None)
+    runs = []
+    for noise in (2, 20):
+        seen = {}
+        fusion = fuse(cards, unary=Witness(), noise=noise)
+        assert fusion.diagnosis.noise == fusion.stack.noise == noise
+        runs.append(([*seen["unary"], seen["alignment"]], fusion))
+    (low, quiet), (high, noisy) = runs
+    assert np.divide(high, low) == pytest.approx(10, rel=0.01)
+    assert noisy.confidence().mean() < 0.8 * quiet.confidence().mean()
+    assert (
+        np.diff(1.0 * noisy.image, axis=0).std() < 0.95 * np.diff(1.0 * quiet.image, axis=0).std()
+    )
+
+
+@pytest.mark.parametrize("align", [True, False])
+@pytest.mark.parametrize(("gain", "cause"), [(0, "too dark"), (0.1, "too dark"), (100, "")])
+def test_a_black_or_white_frame_is_named_and_left_out(cards, gain, cause, align):
+    fusion = fuse([*cards[:2], cast(cards[2] * float(gain), np.uint8), *cards[3:]], align=align)
+    assert [frame.number for frame in fusion.stack.frames] == [0, 1, 3, 4]
+    (notice,) = (each for each in fusion.notices if each.warning)
+    assert (notice.topic, notice.facts["frame"]) == ("left-out", "frame 2")
+    assert cause in notice.text
+
+
+@pytest.mark.parametrize("align", [True, False])
+@pytest.mark.parametrize("gain", [0, 0.1])
+def test_one_usable_frame_is_refused_with_the_cause(cards, gain, align):
+    with pytest.raises(InputError, match="frame 1 is too dark"):
+        fuse([cards[0], cast(cards[1] * float(gain), np.uint8)], align=align)
+
+
+def test_a_step_that_leaves_one_frame_is_refused_by_name(cards):
+    class Picky(Step):
+        def apply(self, stack):
+            return stack.take([3])
+
+    with pytest.raises(InputError, match=r"'picky' leaves only frame 3.*two frames"):
+        fuse(cards, prepare=[Picky()])
