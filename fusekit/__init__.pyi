@@ -15,6 +15,7 @@ from .frames.metadata import Metadata as Metadata
 from .frames.metadata import Microscopy as Microscopy
 from .frames.patch import Patch as Patch
 from .frames.stack import Stack as Stack
+from .fusing import fuse as fuse
 from .io.formats import Reader as Reader
 from .io.formats import Writer as Writer
 from .io.opening import open_stack as open_stack
@@ -31,7 +32,6 @@ from .mrf import Solution as Solution
 from .mrf import Term as Term
 from .mrf import label_cost as label_cost
 from .pipeline.fusion import Fusion as Fusion
-from .pipeline.fusion import fuse as fuse
 from .pipeline.scoring import score as score
 from .pipeline.solving import solve as solve
 from .prepare import Step as Step

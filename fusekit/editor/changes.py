@@ -8,8 +8,8 @@ from pydantic import Field
 
 from fusekit.editor.engine import Editor
 from fusekit.errors import InputError
-from fusekit.pipeline.editing.edits import Edits, Key, Number, Record, Stroke
-from fusekit.pipeline.retouching import frame_number
+from fusekit.retouch.edits import Edits, Key, Number, Record, Stroke
+from fusekit.retouch.masks import frame_number
 
 
 class Change(Record):

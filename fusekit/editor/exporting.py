@@ -15,7 +15,7 @@ from fusekit.outputs.job import Outputs, lossless_suffix
 from fusekit.outputs.kinds import BY_NAME, IMAGE, KINDS
 from fusekit.outputs.originals import check_existing
 from fusekit.outputs.result import MAX_RELIEF, Options
-from fusekit.pipeline.editing.edits import Record
+from fusekit.retouch.edits import Record
 from fusekit.runtime.notices import collecting
 
 FORMATS = {".tif": "TIFF", ".png": "PNG", ".jpg": "JPEG", ".dng": "DNG"}

@@ -24,8 +24,8 @@ from fusekit.editor.session import Session, Unavailable, explained
 from fusekit.editor.shelf import Shelf
 from fusekit.editor.tiles import cover
 from fusekit.errors import FusekitError, InputError
-from fusekit.pipeline.editing.edits import Record
 from fusekit.recipes.recipe import Recipe
+from fusekit.retouch.edits import Record
 
 # Takes the body, if there is one, and the parts of the address.
 Handler: TypeAlias = Callable[..., Any]

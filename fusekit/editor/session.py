@@ -16,8 +16,8 @@ from fusekit.editor.news import FusedFiles
 from fusekit.editor.shelf import Shelf
 from fusekit.editor.tiles import TILE, Tiles
 from fusekit.errors import FusekitError
-from fusekit.pipeline.editing.edits import Edits
 from fusekit.recipes.recipe import Recipe
+from fusekit.retouch.edits import Edits
 from fusekit.runtime import progress
 from fusekit.runtime.notices import Notice, collecting
 

@@ -17,8 +17,8 @@ from fusekit.frames.region import Region, crop
 from fusekit.imaging.resampling import shrink
 from fusekit.io.opening import open_stack
 from fusekit.pipeline.depth import measure_depth
-from fusekit.pipeline.editing.stencils import photographed
 from fusekit.pipeline.survey import survey
+from fusekit.retouch.stencils import photographed
 
 TILE = 512
 SCALES = tuple(2**level for level in range(12))

@@ -11,6 +11,7 @@ from typing import Any
 
 from fusekit.errors import InputError, OutputError
 from fusekit.frames.stack import Stack
+from fusekit.fusing import fuse
 from fusekit.io import writing
 from fusekit.io.opening import undeveloped
 from fusekit.outputs.found_edits import fused_with
@@ -25,7 +26,7 @@ from fusekit.outputs.originals import (
 )
 from fusekit.outputs.result import Options, Result
 from fusekit.outputs.spool import spool_for
-from fusekit.pipeline.fusion import Fusion, fuse
+from fusekit.pipeline.fusion import Fusion
 from fusekit.recipes.recipe import Recipe
 from fusekit.runtime import progress
 from fusekit.runtime.atomic import remove, together, unwritable

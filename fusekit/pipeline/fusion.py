@@ -1,9 +1,8 @@
 """files → Stack → prepare → activity → unary and priors → Energy → solver → composer → image."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from fusekit.composers import Labelling
 from fusekit.errors import RecipeError
 from fusekit.frames.diagnosis import Diagnosis
 from fusekit.frames.stack import Stack
-from fusekit.io.opening import FilePath, Frames, open_stack
+from fusekit.io.opening import Frames, open_stack
 from fusekit.mrf import Energy, GridPairs, Solution
 from fusekit.pipeline import budget
 from fusekit.pipeline.composition import compose
@@ -20,17 +19,11 @@ from fusekit.pipeline.end_to_end import run_method
 from fusekit.pipeline.energy import EnergyBuilder, build_energy
 from fusekit.pipeline.preparation import prepare
 from fusekit.pipeline.survey import keeping_only
-from fusekit.recipes.recipe import DEFAULT_RECIPE, Recipe, RecipeSpec
-from fusekit.registry.blame import naming_culprits
+from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_solve
 from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.runtime.notices import Notice, collecting, notify
-
-# Frames, by number or file name, and the areas that must come from them.
-Pins: TypeAlias = (
-    Mapping[int | str, FilePath | Image] | Iterable[tuple[int | str, FilePath | Image]]
-)
 
 if TYPE_CHECKING:
     from fusekit.pipeline.depth import DepthMap
@@ -132,57 +125,21 @@ class Fusion:
         return self.depth_map.confidence()
 
 
-@naming_culprits()
-def fuse(
-    frames: Frames,
-    recipe: RecipeSpec = DEFAULT_RECIPE,
-    *,
-    align: bool = True,
-    settings: Mapping[str, Any] | None = None,
-    pins: Pins | None = None,
-    from_labels: FilePath | Image | None = None,
-    edits: FilePath | None = None,
-    **slots: Any,
-) -> Fusion:
-    """Fuse differently focused frames, given as arrays, files or a folder, into one sharp image.
-
-    Keywords such as `solver=`, `activity=` and `noise=` replace parts of the recipe, by name or
-    with a component of your own. `settings` then changes parameters, as `--set` does. `pins` maps
-    frames to masks of what must come from them, `from_labels` is an edited label map, and `edits`
-    is a file of strokes that an `Editor` saved.
-
-    >>> from fusekit.sample import sample_paths
-    >>> fuse(sample_paths(), "mfcrf", settings={"unary.temperature": 32}).image.shape
-    (360, 480, 3)
-    """
-    recipe = Recipe.load(recipe).replace(**slots)
-    for key, value in (settings or {}).items():
-        recipe = recipe.set(key, value)
-    if not align:
-        recipe = recipe.unaligned()
-    retouching = None
-    if pins or from_labels is not None or edits is not None:
-        if recipe.method:
-            raise recipe.lacks("energy to retouch")
-        from fusekit.pipeline.retouching import Retouching
-
-        masks = pins.items() if isinstance(pins, Mapping) else pins or ()
-        retouching = Retouching(masks, from_labels, edits)
+def fuse(frames: Frames, recipe: Recipe) -> Fusion:
     with collecting() as notices:
-        stack = open_stack(frames)
-        stack = prepare(retouching.watch(stack) if retouching else stack, recipe)
-        recipe = recipe.chosen(stack.diagnosis.subject)
-        if recipe.method:
-            image, labels = run_method(recipe.method, stack)
-            return Fusion(_as_given(image), recipe, stack, labels, notices=tuple(notices))
-        model = build_model(retouching.fit(stack, recipe) if retouching else stack, recipe)
-        del stack
-        fusion = solve_and_render(model)
-        if retouching:
-            labels = fusion._labelling or _labelling(model, fusion.solution)
-            parts = fusion.stack, recipe, fusion.energy, labels, fusion.image
-            fusion = fusion.retouched(*retouching.apply(*parts))
+        fusion = fuse_prepared(prepare(open_stack(frames), recipe), recipe)
     return replace(fusion, notices=tuple(notices))
+
+
+def fuse_prepared(stack: Stack, recipe: Recipe) -> Fusion:
+    recipe = recipe.chosen(stack.diagnosis.subject)
+    if recipe.method:
+        image, labels = run_method(recipe.method, stack)
+        return Fusion(_as_given(image), recipe, stack, labels)
+    model = build_model(stack, recipe)
+    # The model's own stack is without the reduced copies that were measured.
+    del stack
+    return solve_and_render(model)
 
 
 def build_model(stack: Stack, recipe: Recipe) -> Model:

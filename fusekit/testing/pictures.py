@@ -11,11 +11,11 @@ from scipy import signal
 from fusekit.arrays import Image, Ints
 from fusekit.composers import Composer, Labelling
 from fusekit.frames.stack import Stack
+from fusekit.fusing import fuse
 from fusekit.methods import Method
 from fusekit.pipeline.composition import compose
 from fusekit.pipeline.end_to_end import run_method
 from fusekit.pipeline.energy import build_energy
-from fusekit.pipeline.fusion import fuse
 from fusekit.prepare import Step
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_step

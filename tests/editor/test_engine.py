@@ -6,9 +6,8 @@ import pytest
 from scipy import ndimage
 
 from fusekit import Editor, Recipe, fuse
-from fusekit.editor import engine
 from fusekit.errors import InputError, OutputError
-from fusekit.pipeline.editing import cache
+from fusekit.retouch import cache, retoucher
 from fusekit.synthetic import render, scene
 from tests.editor.conftest import SHAPE
 
@@ -102,11 +101,11 @@ def test_erasing_brings_back_the_plain_fusion(frames):
     assert np.array_equal(editor.fusion().labels, before.labels)
 
 
-@pytest.mark.parametrize("share", [engine.UNDO_SHARE, 2e-5, 0])
+@pytest.mark.parametrize("share", [retoucher.UNDO_SHARE, 2e-5, 0])
 def test_undo_and_redo_pass_through_the_same_pictures_however_little_is_kept(
     frames, monkeypatch, share
 ):
-    monkeypatch.setattr(engine, "UNDO_SHARE", share)
+    monkeypatch.setattr(retoucher, "UNDO_SHARE", share)
     editor, rng = Editor(frames), np.random.default_rng(1)
     seen = [editor.image()]
     for frame in (0, 3, (0, 1), 2):

@@ -217,7 +217,7 @@ def test_tiles_show_each_layer(client, frames):
 
 def test_overviews_of_aligned_frames_match_their_full_size(monkeypatch):
     monkeypatch.setattr("fusekit.pipeline.budget.KEPT_BYTES", 0)
-    monkeypatch.setattr("fusekit.pipeline.editing.cache.OVERVIEW_PIXELS", 10_000)
+    monkeypatch.setattr("fusekit.retouch.cache.OVERVIEW_PIXELS", 10_000)
     frames = render(scene("cards", 3, (160, 240)), 3, blur=3, breathing=0.06).frames
     with Editor(frames) as editor:
         for frame in editor.stack.frames:

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Sequence
 
 from fusekit.frames.region import Region
-from fusekit.pipeline.editing.canvas import Canvas, Piece
-from fusekit.pipeline.editing.edits import Stroke
-from fusekit.pipeline.editing.omissions import Omissions
-from fusekit.pipeline.editing.stencils import Stencil
+from fusekit.retouch.canvas import Canvas, Piece
+from fusekit.retouch.edits import Stroke
+from fusekit.retouch.omissions import Omissions
+from fusekit.retouch.stencils import Stencil
 from fusekit.runtime import progress
 
 

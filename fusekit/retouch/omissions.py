@@ -8,9 +8,9 @@ from fusekit.errors import InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
-from fusekit.pipeline.editing.edits import Edits, Stroke
-from fusekit.pipeline.editing.seam import distance_to
-from fusekit.pipeline.editing.stencils import Stencil, photographed, stroke_stencil
+from fusekit.retouch.edits import Edits, Stroke
+from fusekit.retouch.seam import distance_to
+from fusekit.retouch.stencils import Stencil, photographed, stroke_stencil
 from fusekit.runtime.notices import notify
 
 # Bare edges are looked for on cells of this side. A frame that fills one gets this share of the

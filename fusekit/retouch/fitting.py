@@ -12,10 +12,10 @@ from fusekit.errors import ForeignEditsError, InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
-from fusekit.pipeline.editing.edits import MAX_RADIUS, Corners, Edits, Stroke, View
-from fusekit.pipeline.editing.provenance import Match, Provenance
-from fusekit.pipeline.editing.twins import twin_warp
 from fusekit.recipes.recipe import Recipe
+from fusekit.retouch.edits import MAX_RADIUS, Corners, Edits, Stroke, View
+from fusekit.retouch.provenance import Match, Provenance
+from fusekit.retouch.twins import twin_warp
 from fusekit.runtime.notices import notify
 
 # Corners that are this close, in pixels, belong to the same view.

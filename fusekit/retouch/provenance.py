@@ -17,7 +17,7 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_stack
 from fusekit.io.reading import read_sensor_values
-from fusekit.pipeline.editing.edits import Original
+from fusekit.retouch.edits import Original
 from fusekit.runtime import threads
 from fusekit.runtime.text import legible
 
@@ -46,8 +46,13 @@ class Provenance:
 
     def originals(self) -> dict[int, Original]:
         def original(frame: Frame) -> Original:
+            # A rating changes a file's bytes, and a RAW file's pixels depend on its development.
             if frame.number not in self._checksums:
-                self._record(frame, frame.photograph.decode)
+                self._checksums[frame.number] = (
+                    SENSOR + _checksum(read_sensor_values(frame.path))
+                    if frame.path and frame.metadata.raw
+                    else _of_pixels(frame.photograph.decode())
+                )
             name = legible(frame.path.name if frame.path else frame.name)
             return Original(name=name, checksum=self._checksums[frame.number])
 
@@ -99,17 +104,12 @@ class Provenance:
         def decode() -> Image:
             image = frame.photograph.decode()
             if frame.number not in self._checksums:
-                self._record(frame, lambda: image)
+                self._checksums[frame.number] = _of_pixels(image)
             return image
 
-        return replace(frame, photograph=replace(frame.photograph, decode=decode))
-
-    def _record(self, frame: Frame, decode: Callable[[], Image]) -> None:
-        # A rating changes a file's bytes, and a RAW file's pixels depend on how it is developed.
         if frame.path and frame.metadata.raw:
-            self._checksums[frame.number] = SENSOR + _checksum(read_sensor_values(frame.path))
-        else:
-            self._checksums[frame.number] = _checksum(np.ascontiguousarray(decode()).data)
+            return frame
+        return replace(frame, photograph=replace(frame.photograph, decode=decode))
 
 
 def _twin_matches(
@@ -130,6 +130,10 @@ def _twin_matches(
             if (twin := twins.frames[match.number]).path
         }
     return {}
+
+
+def _of_pixels(image: Image) -> str:
+    return _checksum(np.ascontiguousarray(image).data)
 
 
 def _checksum(data: bytes | memoryview) -> str:

@@ -10,8 +10,8 @@ from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.laplacian import WHITE_NOISE, collapse, decompose
 from fusekit.imaging.values import full_scale
-from fusekit.pipeline.editing.seam import distance_to, in_cells
-from fusekit.pipeline.editing.stencils import Stencil
+from fusekit.retouch.seam import distance_to, in_cells
+from fusekit.retouch.stencils import Stencil
 
 # The largest log ratio that is taken for a change of light, and by how much it may vary along a
 # seam. More than that is a halo or a ghost, which the stroke is meant to remove.

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fusekit.errors import InputError
-from fusekit.pipeline.editing.edits import Edits, Stroke
+from fusekit.retouch.edits import Edits, Stroke
 from fusekit.runtime.atomic import scratch_file, write_text
 from fusekit.runtime.locks import locked
 

@@ -12,7 +12,7 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.imaging.resampling import enlarge
-from fusekit.pipeline.editing.edits import Stroke
+from fusekit.retouch.edits import Stroke
 
 # A seam may lie as far outside the brush as its radius, within these limits, in pixels.
 MIN_REACH, MAX_REACH = 16, 128

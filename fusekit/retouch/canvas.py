@@ -9,14 +9,12 @@ import numpy as np
 from fusekit.arrays import Image, Ints, Mask
 from fusekit.composers import Labelling
 from fusekit.frames.region import Region
-from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast
-from fusekit.mrf import Energy
-from fusekit.pipeline.editing.matching import GRAIN_MARGIN, Brightness, Grain
-from fusekit.pipeline.editing.seam import distance_to, taken_area
-from fusekit.pipeline.editing.slabs import Slab
-from fusekit.pipeline.editing.stencils import Stencil, bounds
-from fusekit.recipes.recipe import Recipe
+from fusekit.pipeline.fusion import Fusion
+from fusekit.retouch.matching import GRAIN_MARGIN, Brightness, Grain
+from fusekit.retouch.seam import distance_to, taken_area
+from fusekit.retouch.slabs import Slab
+from fusekit.retouch.stencils import Stencil, bounds
 from fusekit.runtime import progress, threads
 
 # Stencils are blended in tiles of this side, so that a long stroke needs few floats.
@@ -41,10 +39,18 @@ class Canvas:
     A stencil's effect depends only on those before it, so replaying them gives the same bytes.
     """
 
-    def __init__(
-        self, stack: Stack, recipe: Recipe, energy: Energy, labelling: Labelling, fused: Image
-    ) -> None:
-        self.stack, self.fused, self.fused_labels = stack, np.atleast_3d(fused), labelling.pixels
+    def __init__(self, fusion: Fusion) -> None:
+        stack, recipe, energy, labelling = (
+            fusion.stack,
+            fusion.recipe,
+            fusion.energy,
+            fusion.labelling,
+        )
+        self.stack, self.fused, self.fused_labels = (
+            stack,
+            np.atleast_3d(fusion.image),
+            labelling.pixels,
+        )
         self.image, self.labels = self.fused.copy(), self.fused_labels.copy()
         self._labelling, self._copies = labelling, recipe.composer.copies
 

@@ -19,7 +19,7 @@ from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import weighted_sum
 from fusekit.mrf import OFFSETS, Energy, GridPairs
 from fusekit.mrf.grid import neighbour_slices
-from fusekit.pipeline.editing.stencils import Stencil
+from fusekit.retouch.stencils import Stencil
 from fusekit.solvers.cuts.grid import Grid
 
 # In gray levels of 0..255.

@@ -1,31 +1,27 @@
-"""The user's say over a run: a file of strokes, pinned areas and an edited label map."""
+"""Retouching with files from an image editor: pinned areas, and an edited label map."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from fusekit.arrays import Image, Ints, Mask
-from fusekit.composers import Labelling
 from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import full_scale
 from fusekit.io.opening import FilePath
-from fusekit.mrf import Energy
-from fusekit.pipeline.editing.cache import FrameCache
-from fusekit.pipeline.editing.canvas import Canvas
-from fusekit.pipeline.editing.edits_file import read_edits
-from fusekit.pipeline.editing.fitting import blank_edits, fitted
-from fusekit.pipeline.editing.omissions import Omissions
-from fusekit.pipeline.editing.provenance import Provenance
-from fusekit.pipeline.editing.seam import distance_to
-from fusekit.pipeline.editing.stencils import Stencil, bounds, seam_for
-from fusekit.recipes.recipe import Recipe
-from fusekit.runtime import progress
+from fusekit.retouch.canvas import Canvas
+from fusekit.retouch.seam import distance_to
+from fusekit.retouch.stencils import Stencil, bounds, seam_for
+
+# Frames, by number or file name, and the areas that must come from them.
+Pins: TypeAlias = (
+    Mapping[int | str, FilePath | Image] | Iterable[tuple[int | str, FilePath | Image]]
+)
 
 FREE = -1
 # Changes to a label map belong to one patch of paint if they are within twice this many cells of
@@ -58,62 +54,38 @@ class NamedImage:
         return self.values
 
 
-class Retouching:
-    """Call `watch`, `fit` and `apply` in turn. Each refuses what it can before the long work."""
-
-    def __init__(
-        self,
-        pins: Iterable[tuple[int | str, FilePath | Image]],
-        label_map: FilePath | Image | None,
-        edits: FilePath | None,
-    ) -> None:
+class Masks:
+    def __init__(self, opened: Stack, pins: Pins, label_map: FilePath | Image | None) -> None:
         self._masks = [
-            (frame, NamedImage.read(mask, f"The mask for frame {frame}")) for frame, mask in pins
+            (
+                frame_number(opened, frame, "pin"),
+                NamedImage.read(mask, f"The mask for frame {frame}"),
+            )
+            for frame, mask in (pins.items() if isinstance(pins, Mapping) else pins)
         ]
         self._label_map = None if label_map is None else NamedImage.read(label_map, "The label map")
-        self._name, self._edits = str(edits), None if edits is None else read_edits(Path(edits))
 
-    def watch(self, opened: Stack) -> Stack:
-        """The stack to prepare."""
-        self._numbers = [frame_number(opened, frame, "pin") for frame, _ in self._masks]
-        self._provenance = Provenance(opened)
-        return self._provenance.stack if self._edits else opened
+    def check(self, stack: Stack) -> None:
+        """Refuse masks that do not fit these prepared frames."""
+        self._pin_map(stack)
+        self._label_positions(stack)
 
-    def fit(self, prepared: Stack, recipe: Recipe) -> Stack:
-        """The stack to fuse."""
-        stack = prepared
-        if self._edits:
-            blank = blank_edits(self._provenance, prepared, recipe)
-            self._edits = fitted(self._edits, blank, self._provenance, prepared, self._name)
-            self._omissions = Omissions.of(prepared, self._edits)
-            stack = self._omissions.applied(prepared)
-        self._pinned, self._wanted = self._pin_map(stack), self._label_positions(stack)
-        return stack
-
-    def apply(
-        self, stack: Stack, recipe: Recipe, energy: Energy, labelling: Labelling, image: Image
-    ) -> tuple[Image, Labelling]:
-        """The fusion after the strokes, the pins and the label map, in that order."""
-        with closing(FrameCache()) as cache:
-            canvas = Canvas(cache.serving(stack), recipe, energy, labelling, image)
-            strokes = self._edits.strokes if self._edits else ()
-            for stroke in progress.track(strokes, "Painting", len(strokes)):
-                if stencil := self._omissions.stencil(stroke, stack):
-                    canvas.apply(stencil)
-            for stencil in () if self._pinned is None else _pin_stencils(self._pinned):
+    def apply(self, canvas: Canvas) -> None:
+        """The pins, and then the label map wherever nothing is pinned."""
+        pinned, wanted = self._pin_map(canvas.stack), self._label_positions(canvas.stack)
+        for stencil in () if pinned is None else _pin_stencils(pinned):
+            canvas.apply(stencil)
+        if wanted is not None:
+            free = np.ones(canvas.stack.shape, bool) if pinned is None else pinned == FREE
+            for stencil in _label_stencils(wanted, canvas.labels, free, canvas.labelling.cell):
                 canvas.apply(stencil)
-            if self._wanted is not None:
-                free = np.ones(stack.shape, bool) if self._pinned is None else self._pinned == FREE
-                for stencil in _label_stencils(self._wanted, canvas.labels, free, labelling.cell):
-                    canvas.apply(stencil)
-        return canvas.image, canvas.labelling
 
     def _pin_map(self, stack: Stack) -> Ints | None:
         """For each pixel, the position that it is pinned to, or FREE."""
         if not self._masks:
             return None
         pinned = np.full(stack.shape, FREE, np.int16)
-        for number, (_, mask) in zip(self._numbers, self._masks, strict=True):
+        for number, mask in self._masks:
             painted = _painted(mask.fitted(stack))
             position = _positions(stack, np.array(number), mask.name)
             if not painted.any():
