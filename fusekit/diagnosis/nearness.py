@@ -16,7 +16,7 @@ from fusekit.imaging.blurring import blur
 from fusekit.runtime import threads
 
 # So many frames, spread over the stack, are examined. A jump is then about an eighth of it or more.
-FRAMES = 8
+FRAMES = 7
 # In pixels of a preview, the radius of the window in which a jump is judged.
 RADIUS = 6
 # A surface has texture if its detail changes with focus by this much, where the picture's own
@@ -24,7 +24,6 @@ RADIUS = 6
 TEXTURE = 1.0
 # In standard errors: the evidence of outlines that settles the question.
 SURE = 2.0
-POWER=1
 
 
 def nearest_end(stack: Stack) -> tuple[End, str]:
@@ -36,7 +35,7 @@ def nearest_end(stack: Stack) -> tuple[End, str]:
         return "first", "guess"
     previews = stack.previews()
     # Counted from both ends, so that the reversed stack gives the same frames.
-    half = np.linspace(0, len(stack) - 1, FRAMES)[: FRAMES // 2].round().astype(int)
+    half = np.linspace(0, len(stack) - 1, FRAMES)[: (FRAMES + 1) // 2].round().astype(int)
     positions = sorted({*half.tolist(), *(len(stack) - 1 - half).tolist()})
     bands, energies = zip(
         *threads.parallel_map(_detail, [previews[at] for at in positions]), strict=True
@@ -68,7 +67,9 @@ def _sharpest(energies: tuple[Floats, ...]) -> tuple[Ints, Floats]:
         np.minimum(least, energy, out=least)
         np.maximum(most, energy, out=most)
     window = np.ones((RADIUS + 1,) * 2, np.uint8)
-    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), np.asarray(cv2.erode(most - least, window), np.float32)
+    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), np.asarray(
+        cv2.erode(most - least, window), np.float32
+    )
 
 
 def _outlines(bands: tuple[Floats, ...], labels: Ints, textured: Floats) -> float:
@@ -79,28 +80,28 @@ def _outlines(bands: tuple[Floats, ...], labels: Ints, textured: Floats) -> floa
     down, across = (each[y, x] for each in np.gradient(blur(labels.astype(np.float32), RADIUS / 4)))
     normals = np.exp(1j * np.arctan2(down, across))
     shares, sides = np.zeros((2, len(y))), np.zeros((2, len(y)), int)
-    weights = np.ones(len(y))
     for side, sign in enumerate((-1, 1)):
-        dy, dx = (np.rint(sign * RADIUS / 2 * each).astype(int) for each in (normals.imag, normals.real))
+        dy, dx = (
+            np.rint(sign * RADIUS / 2 * each).astype(int) for each in (normals.imag, normals.real)
+        )
         sides[side] = labels[y + dy, x + dx]
         for position, band in enumerate(bands):
             own = np.flatnonzero(sides[side] == position)
-            shares[side, own] = (_coherence(band, y[own], x[own], RADIUS) / normals[own] ** 2).real
-            # A surface has detail in all directions. The blur of an edge nearby has only one.
-            beside = _coherence(band, (y + dy)[own], (x + dx)[own], RADIUS * 2 // 3)
-            weights[own] *= (1 - np.abs(beside) ** 2) ** POWER
-    votes = (shares[0] - shares[1]) * weights * (sides[1] - sides[0]).clip(0)
+            shares[side, own] = (_coherence(band, y[own], x[own]) / normals[own] ** 2).real
+    votes = (shares[0] - shares[1]) * (sides[1] - sides[0]).clip(0)
     # Votes along one outline are not independent, so they are first added up in blocks.
     side = 3 * RADIUS
     totals = np.bincount(y // side * labels.shape[1] + x // side, votes)
     return float(totals.sum() / (np.linalg.norm(totals) + 1e-9))
 
 
-def _coherence(band: Floats, y: Ints, x: Ints, radius: int) -> np.ndarray:
+def _coherence(band: Floats, y: Ints, x: Ints) -> np.ndarray:
     """The structure tensor round some 2×2 pixels, as a complex number: its angle is twice that of
     the gradients, and its length is 1 if they are all parallel."""
-    steps = np.arange(-radius, radius + 1)
-    down, across = np.gradient(band[2 * y[:, None, None] + steps[:, None], 2 * x[:, None, None] + steps], axis=(1, 2))
+    steps = np.arange(-RADIUS, RADIUS + 1)
+    down, across = np.gradient(
+        band[2 * y[:, None, None] + steps[:, None], 2 * x[:, None, None] + steps], axis=(1, 2)
+    )
     squares = np.square(across + 1j * down)
     return np.asarray(squares.sum(axis=(1, 2)) / (np.abs(squares).sum(axis=(1, 2)) + 1e-9))
 
@@ -110,6 +111,8 @@ def _layout(labels: Ints, textured: Floats) -> float:
     correlations: towards the top, and away from the middle."""
     y, x = np.meshgrid(*(np.linspace(-1, 1, side)[::4] for side in labels.shape), indexing="ij")
     weights = np.tanh(textured[::4, ::4] / TEXTURE**2).ravel() + 1e-9
-    moments = np.cov([each.ravel() for each in (labels[::4, ::4], -y, x * x + y * y)], aweights=weights)
+    moments = np.cov(
+        [each.ravel() for each in (labels[::4, ::4], -y, x * x + y * y)], aweights=weights
+    )
     upwards, outwards = moments[0, 1:] / np.sqrt(moments[0, 0] * moments.diagonal()[1:] + 1e-12)
     return float(upwards + outwards)
