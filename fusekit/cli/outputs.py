@@ -1,4 +1,4 @@
-"""An option for each kind of output, and the options that shape depth and 3D."""
+"""An option for each kind of output, and the options that shape them."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -19,6 +19,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 MICROMETRES = {"nm": 1e-3, "um": 1, "µm": 1, "μm": 1, "mm": 1e3, "cm": 1e4, "m": 1e6}
 # By the names of the fields of `Options`. Each is None unless it is given.
 _SHAPING = {
+    "quality": typer.Option(metavar="1..100", help="The quality of a JPEG. Default: 95."),
     "z_step": typer.Option(metavar="LENGTH", help="The distance between frames, such as 5um."),
     "pixel_size": typer.Option(metavar="LENGTH", help="What a pixel spans on the subject."),
     "relief": typer.Option(metavar="FACTOR", help="Deepen or flatten the mesh and the views."),
@@ -44,6 +45,7 @@ def asked_for(outputs: Mapping[str, T | None]) -> dict[str, T]:
 def shaping(outputs: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Options` that were given."""
     parsers: dict[str, Callable[[str, str], object]] = {
+        "quality": _quality,
         "z_step": _length,
         "pixel_size": _length,
         "relief": _relief,
@@ -66,6 +68,13 @@ def _length(option: str, text: str) -> float:
     raise InputError(
         f"{option} takes a length above 0 in nm, um, mm, cm or m, such as 5um, but got '{text}'."
     )
+
+
+def _quality(option: str, text: str) -> int:
+    with suppress(ValueError):
+        if 1 <= int(text) <= 100:
+            return int(text)
+    raise InputError(f"{option} takes a whole number from 1 to 100, but got '{text}'.")
 
 
 def _relief(option: str, text: str) -> float:

@@ -48,6 +48,10 @@ def holds(writer: Writer | type[Writer], dtype: str) -> bool:
     return not writer.dtypes or dtype in writer.dtypes
 
 
+def takes_quality(path: Path) -> bool:
+    return "quality" in type(writer_for(path)).model_fields
+
+
 def exact_suffixes() -> list[str]:
     """Those of the formats that keep every value of a 16-bit image, such as a label map."""
     return suffixes(lambda writer: writer.lossless and holds(writer, "uint16"))
@@ -74,10 +78,17 @@ def write_image(path: Path, image: Image, metadata: Metadata | None = None) -> N
     write_series(path, [image], metadata)
 
 
-def write_series(path: Path, images: Sequence[Image], metadata: Metadata | None = None) -> None:
+def write_series(
+    path: Path,
+    images: Sequence[Image],
+    metadata: Metadata | None = None,
+    quality: int | None = None,
+) -> None:
     """Like `write_image`, with one image for each time point. They may be read on demand."""
     first, writer, metadata = np.atleast_3d(images[0]), writer_for(path), metadata or Metadata()
     check_format(path, first.shape, metadata, len(images))
+    if quality and takes_quality(path):
+        writer = writer.model_copy(update={"quality": quality})
     pixels = PixelFormat.of(first.shape[:2], first.shape[2], first.dtype)
     if metadata.channel_names:
         pixels = replace(pixels, alpha=False)

@@ -96,6 +96,9 @@ class Outputs:
 
     def check_formats(self, series: Sequence[Stack]) -> None:
         """Refuse what cannot be written for these time points."""
+        pictures = (path for kind, path in self.kinds if isinstance(kind, Picture))
+        if self.options.quality and not any(map(writing.takes_quality, pictures)):
+            raise OutputError(f"{self.image} is not a JPEG, so it has no quality to set.")
         for kind, path in self.kinds:
             kind.check(path, series, self.options)
             if isinstance(kind, Picture) and kind is not IMAGE:
@@ -256,7 +259,8 @@ def _write(
         assert result
         with progress.step("Writing"), together() as waiting:
             for picture, path in pictures:
-                writing.write_series(path, spools.pop(path), picture.metadata(result, path))
+                metadata = picture.metadata(result, path)
+                writing.write_series(path, spools.pop(path), metadata, outputs.options.quality)
             for kind, path in outputs.kinds:
                 if isinstance(kind, Document):
                     kind.write(result, path)

@@ -27,6 +27,8 @@ class Options:
     private_exif: bool = False
     # 16 to have the image of 8-bit frames in 16 bits.
     bits: int | None = None
+    # Of JPEGs, from 1 to 100. By default, the writer's own.
+    quality: int | None = None
     # In micrometres: the distance between frames, and a pixel's side. By default, the file's own.
     z_step: float | None = None
     pixel_size: float | None = None

@@ -111,7 +111,6 @@ def test_only_a_setting_that_differs_makes_another_recipe(photos):
 
 @pytest.fixture
 def shots(cli):
-    pytest.importorskip("rawpy")
     Path("photos").mkdir()
     frames = render(scene("cards", 3, (160, 240)), 3, blur=2).frames
     for number, frame in enumerate(frames):

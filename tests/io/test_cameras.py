@@ -1,7 +1,6 @@
 """Camera RAW and HEIC. The files in heic/ hold RAMP, encoded without loss by libheif."""
 
 import io
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -111,14 +110,4 @@ def test_truncation(tmp_path, name):
     content = (whole if name.endswith("dng") else HEIC / "deep.heic").read_bytes()
     (tmp_path / name).write_bytes(content[: len(content) * 2 // 3])
     with pytest.raises(FusekitError, match=rf"{name}: .*(truncated|not a readable)"):
-        read_image(tmp_path / name)
-
-
-@pytest.mark.parametrize(
-    ("name", "module", "extra"), [("a.NEF", "rawpy", "raw"), ("a.heic", "pi_heif", "heic")]
-)
-def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch, name, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    (tmp_path / name).write_bytes(b"never read")
-    with pytest.raises(FusekitError, match=rf'{name}.*pip install "\.\[{extra}\]"'):
         read_image(tmp_path / name)

@@ -1,4 +1,4 @@
-"""`--aligned` and `--bits 16`."""
+"""`--aligned`, `--bits 16` and `--quality`."""
 
 from pathlib import Path
 
@@ -74,3 +74,19 @@ def test_sixteen_bits_follow_a_retouch_and_need_a_format_for_them(cli, striped, 
     assert "cannot hold 16 bits" in cli.error("run", "in", "-o", "a.jpg", "--bits", 16)
     cli.json("batch", "in", "-o", "all", "--bits", 16, "--no-align")
     assert tifffile.imread("all/in.tif").dtype == np.uint16
+
+
+def test_a_jpeg_has_the_quality_that_was_asked_for(cli, striped):
+    for number, frame in enumerate(striped()[0]):
+        Image.fromarray(frame).save(f"{number}.png")
+
+    def tables(name):
+        with Image.open(name) as image:
+            return image.quantization
+
+    for quality, options in [(95, ()), (60, ("--quality", 60))]:
+        cli.json("run", "0.png", "1.png", "-o", f"{quality}.jpg", *options)
+        Image.new("RGB", (8, 8)).save("twin.jpg", quality=quality)
+        assert tables(f"{quality}.jpg") == tables("twin.jpg")
+    assert "1 to 100" in cli.error("run", "0.png", "1.png", "-o", "a.jpg", "--quality", 0)
+    assert "not a JPEG" in cli.error("run", "0.png", "1.png", "-o", "a.png", "--quality", 80)

@@ -12,14 +12,13 @@ from fusekit.frames.format import PixelFormat
 from fusekit.io import profiles
 from fusekit.io.formats import Reader
 from fusekit.io.stored import StoredFrame, turned
-from fusekit.runtime.extras import require
 
 # The two quarter turns undo each other. Every other orientation undoes itself.
 _INVERSES = {6: 8, 8: 6}
 
 
 class HeicReader(Reader):
-    """HEIC of 8 or 10 bits. It needs the extra `heic`."""
+    """HEIC of 8 or 10 bits."""
 
     name = "heic"
     suffixes = (".heic", ".heif", ".hif")
@@ -33,7 +32,6 @@ class HeicReader(Reader):
             return file.read(8)[4:] == b"ftyp"
 
     def read(self, path: Path) -> list[StoredFrame]:
-        require("pi_heif", "heic", f"{path}: reading HEIC")
         from fusekit.io.formats._pillow import metadata_of
 
         file = _open(path)

@@ -16,10 +16,10 @@ from fusekit.io import profiles
 from fusekit.io.captions import IPTC_RESOURCE, iptc_block, xmp_packet
 from fusekit.io.formats import Reader, Writer
 from fusekit.io.stored import StoredFrame
+from fusekit.registry.component import Field
 from fusekit.runtime.allocator import recycled
 from fusekit.runtime.notices import notify
 
-QUALITY = 95
 # JFIF counts dots in 16 bits, which a microscope exceeds. EXIF has the exact figure.
 _MAX_JFIF_DPI = 65_535
 # What one segment holds.
@@ -90,13 +90,16 @@ def _through_inks(decode: partial[Image], profile: bytes | None) -> Image:
 
 
 class JpegWriter(Writer):
-    """JPEG at quality 95, with no chroma subsampling."""
+    """JPEG with no chroma subsampling."""
 
     name = "jpeg"
     suffixes = (".jpg", ".jpeg")
     lossless = False
     # libjpeg's limit.
     max_side = 65_500
+
+    quality: int = Field(default=95, ge=1, le=100)
+    """On libjpeg's scale."""
 
     def write(self, path: Path, images: Sequence[Image], metadata: Metadata) -> None:
         from fusekit.io.exif_encoding import exif_block
@@ -109,7 +112,7 @@ class JpegWriter(Writer):
         content = encoded(
             images[0],
             "JPEG",
-            quality=QUALITY,
+            quality=self.quality,
             subsampling="4:4:4",
             dpi=metadata.dpi if metadata.dpi and max(metadata.dpi) <= _MAX_JFIF_DPI else (0, 0),
             exif=exif_block(metadata, images[0].shape),

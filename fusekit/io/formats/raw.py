@@ -13,14 +13,13 @@ from fusekit.frames.metadata import Metadata
 from fusekit.io import profiles
 from fusekit.io.formats import Reader, Writer
 from fusekit.io.stored import StoredFrame
-from fusekit.runtime.extras import require
 
 # The EXIF orientation for each of LibRaw's flip codes.
 _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
 
 
 class RawReader(Reader):
-    """Camera RAW, developed to 16-bit sRGB. It needs the extra `raw`."""
+    """Camera RAW, developed to 16-bit sRGB."""
 
     name = "raw"
     suffixes = (
@@ -37,7 +36,6 @@ class RawReader(Reader):
     def read_among(
         self, path: Path, stack: Sequence[Path], undeveloped: bool = False
     ) -> list[StoredFrame]:
-        require("rawpy", "raw", f"{path}: reading camera RAW")
         from fusekit.io.raw import development, libraw, tags
 
         with libraw.opened(path) as raw:
