@@ -24,7 +24,7 @@ from fusekit.mrf.evidence import observing, parse_evidence
 from fusekit.mrf.tabulation import as_cliques
 from fusekit.mrf.words import OPENERS, unpacked, whole_number, words_of
 from fusekit.runtime.atomic import replacing
-from fusekit.runtime.progress import log
+from fusekit.runtime.progress import log, track
 
 # The limits of a model, which keep it within a few GB. All are checked before any table is read.
 MAX_VARIABLES = 2_000_000
@@ -189,6 +189,10 @@ ENTRIES: dict[Callable[[str], float], str] = {
 }
 
 
+# How many factors are written between two reports of progress.
+_RUN = 4096
+
+
 def write_uai(energy: Energy, path: str | os.PathLike[str]) -> None:
     """Write a MARKOV file that gives every labelling, in row-major order, the same energy.
 
@@ -215,11 +219,18 @@ def write_uai(energy: Energy, path: str | os.PathLike[str]) -> None:
     with replacing(path) as draft, _packing(draft, path.suffix) as file:
         print("MARKOV", len(counts), " ".join(map(str, counts)), n_factors, sep="\n", file=file)
         file.writelines(f"1 {p}\n" for p in range(len(counts)))
-        for term in terms:
-            np.savetxt(file, np.insert(term.members, 0, term.size, axis=1), "%d")
-        for costs in _tables(energy, terms):
-            file.write(f"\n{len(costs)}\n{' '.join(map(entry, costs))}\n")
-            largest = max([largest, *(abs(cost) for cost in costs if cost < math.inf)])
+        scopes = (
+            np.insert(term.members[start : start + _RUN], 0, term.size, axis=1)
+            for term in terms
+            for start in range(0, len(term.members), _RUN)
+        )
+        tables, runs = _tables(energy, terms), range(0, n_factors, _RUN)
+        for run in track(scopes, "Listing the model's factors", len(runs)):
+            np.savetxt(file, run, "%d")
+        for _ in track(runs, "Writing the model's tables", len(runs)):
+            for costs in islice(tables, _RUN):
+                file.write(f"\n{len(costs)}\n{' '.join(map(entry, costs))}\n")
+                largest = max([largest, *(abs(cost) for cost in costs if cost < math.inf)])
     if largest > ORDINARY_COST and not _holds_logarithms(path):
         log.warning(
             f"{path} has costs up to {largest:.4g}, whose entries lie beyond float64's range. "

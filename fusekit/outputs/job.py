@@ -257,13 +257,15 @@ def _write(
             found = result.fused.diagnosis
             recipe = recipe.replace(subject=found.subject, nearest=found.nearest)
         assert result
-        with progress.step("Writing"), together() as waiting:
+        with progress.step("Writing", len(outputs.kinds)) as advance, together() as waiting:
             for picture, path in pictures:
                 metadata = picture.metadata(result, path)
                 writing.write_series(path, spools.pop(path), metadata, outputs.options.quality)
+                advance()
             for kind, path in outputs.kinds:
                 if isinstance(kind, Document):
                     kind.write(result, path)
+                    advance()
             # A file may have appeared in the meantime.
             existing = existing_files(series, recipe, outputs, retouches)
             check_existing(existing, overwrite)

@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import TypeAlias, TypeVar
 
+from fusekit.runtime.stopping import stop_if_asked
+
 T = TypeVar("T")
 Advance: TypeAlias = Callable[[], None]
 StepDisplay: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
@@ -28,10 +30,18 @@ def shown_on(display: StepDisplay | None) -> Iterator[None]:
         _display.reset(token)
 
 
-def step(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
+@contextmanager
+def step(description: str, total: int | None = None) -> Iterator[Advance]:
     """Enclose a long step. Call the value once for each of its `total` parts."""
+    stop_if_asked()
     display = _display.get()
-    return display(description, total) if display else nullcontext(lambda: None)
+    with display(description, total) if display else nullcontext(lambda: None) as show:
+
+        def advance() -> None:
+            stop_if_asked()
+            show()
+
+        yield advance
 
 
 def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from fusekit.errors import FusekitError
+from fusekit.runtime.stopping import stop_if_asked
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -121,6 +122,7 @@ def next_item(items: SimpleQueue[T], timeout: float | None = None) -> T:
     """`items.get`, which Ctrl-C can interrupt on any system. Raises `TimeoutError`."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
+        stop_if_asked()
         with suppress(Empty):
             return items.get(timeout=max(0.0, min(deadline - time.monotonic(), _WAKING_SECONDS)))
         if time.monotonic() >= deadline:
