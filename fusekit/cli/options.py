@@ -104,6 +104,12 @@ class Stacking:
         bool,
         typer.Option("--reverse", help="Reverse the order of the frames."),
     ] = False
+    frame_range: Annotated[
+        str | None,
+        typer.Option(
+            "--range", metavar="A:B", help="Fuse only frames A to B, both included, from 0."
+        ),
+    ] = None
     crop: Annotated[
         bool, typer.Option("--crop", help="Keep only what every aligned frame shows.")
     ] = False
@@ -148,6 +154,8 @@ class Stacking:
             recipe = recipe.replace(noise=self.noise)
         if self.max_memory is not None:
             recipe = recipe.replace(max_memory=self.max_memory)
+        if self.frame_range is not None:
+            recipe = recipe.replace(range=self.frame_range)
         order, reverse = self.order, self.reverse
         if order == "reversed":
             order, reverse = None, True

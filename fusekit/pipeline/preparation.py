@@ -6,6 +6,7 @@ from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.pipeline import budget
 from fusekit.pipeline.survey import keeping_only, survey
+from fusekit.recipes.ranges import within_range
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_step
 from fusekit.runtime.notices import collecting
@@ -18,6 +19,7 @@ def prepare(stack: Stack, recipe: Recipe) -> Stack:
     """
     from fusekit.diagnosis import verdicts
 
+    stack = within_range(stack, recipe.range)
     stack = replace(
         stack,
         spare_bytes=budget.spare_bytes(stack, recipe),

@@ -22,6 +22,7 @@ from fusekit.prepare import Step
 from fusekit.priors import Prior
 from fusekit.recipes.cells import Cells
 from fusekit.recipes.migration import migrated, migrated_unary
+from fusekit.recipes.ranges import range_text
 from fusekit.recipes.specs import NONE, ORIGIN, build, build_many, describe, updated
 from fusekit.registry import discovery
 from fusekit.registry.component import Component
@@ -49,7 +50,7 @@ SLOTS: dict[str, type[Component]] = {
 MODEL_SLOTS = ("activity", "unary", "prior", "solver", "composer")
 # The verdicts of the diagnosis that a recipe may give, with their values besides "auto".
 _VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
-_SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory")
+_SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", "range")
 _KEYS = (*_SCALARS, "cells", *SLOTS, "choices")
 
 
@@ -70,6 +71,8 @@ class Recipe:
     noise: float | Literal["auto"] = 0.0
     # In gigabytes; 0 for the default.
     max_memory: float = 0.0
+    # The part of the sweep that is fused, as "A:B"; "" for all of it.
+    range: str = ""
     cells: Cells = Cells()  # noqa: RUF009 - like the components, it is immutable
     prepare: tuple[Step, ...] = ()
     activity: tuple[Estimator, ...] = ()
@@ -215,6 +218,8 @@ class Recipe:
                 "choices": choices,
             }
         document = {key: describe(getattr(self, key)) for key in (*_SCALARS, "cells", *self.slots)}
+        if not self.range:
+            del document["range"]
         if not folders:
             document |= {slot: _without_folders(document[slot]) for slot in self.slots}
         return document
@@ -244,6 +249,8 @@ def _without_folders(value: Any) -> Any:
 def _scalar(key: str, value: Any) -> Any:
     if key in ("name", "description") or (key, value) == ("noise", "auto"):
         return str(value)
+    if key == "range":
+        return range_text(value)
     if key in _VERDICTS:
         if value not in ("auto", *_VERDICTS[key]):
             raise RecipeError(
