@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from fusekit import Recipe, fuse, open_stack
+from fusekit.imaging.blurring import blur
 from fusekit.imaging.values import cast
 from fusekit.pipeline.preparation import prepare
 from fusekit.runtime.notices import collecting
-from fusekit.synthetic import render, scene
+from fusekit.synthetic import render, scene, sections
 
 SHAPE = (120, 160)
 
@@ -68,13 +69,13 @@ def test_flicker_in_brightness_and_tint_is_evened_out(name):
         for amount in (0, 0.08)
     )
 
-    def unevenness(frames):
+    def spread(frames):
         pairs = zip(frames, steady, strict=True)
         gains = [np.median(a / (b + 1e-6), axis=(0, 1)) for a, b in pairs]
         return np.ptp(gains, axis=0).max()
 
-    assert unevenness(flickering) > 0.15
-    assert unevenness(matched(flickering)) < 0.03
+    assert spread(flickering) > 0.15
+    assert spread(matched(flickering)) < 0.03
 
 
 @pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 4095), ("f4", 1)])
@@ -143,7 +144,7 @@ def test_a_frame_supplies_nothing_at_the_edge_of_a_shadow_that_only_it_has(frame
 
 def test_a_far_brighter_frame_that_does_not_clip_is_matched(frames):
     deep = [frame * np.uint16(20) for frame in frames]
-    assert errors(matched(lit(deep, 6))[2], deep[2]).mean() < 1.5 * 20
+    assert errors(matched(lit(deep, 6))[2], deep[2]).mean() < 20
 
 
 def test_the_darker_of_two_frames_is_matched_to_the_brighter(frames):
@@ -198,3 +199,91 @@ def test_a_saturated_column_changes_no_gain(frames):
     struck[2, :, 50] = 65535
     difference = errors(matched(list(struck))[2], matched(flickering)[2])
     assert np.delete(difference, 50, axis=1).max() <= 1
+
+
+def exposed(frame, light):
+    """The frame under this many times the light."""
+    return cast(frame * np.asarray(light) ** (1 / 2.2), np.uint8)
+
+
+def banded(frames, period, seed, axis=0):
+    lines = np.indices((*frames[0].shape[:2], 1))[axis]
+    phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, len(frames))
+    waves = (np.sin(2 * np.pi * lines / period + phase) for phase in phases)
+    return [exposed(frame, 1 + 0.3 * wave) for frame, wave in zip(frames, waves, strict=True)]
+
+
+def unevenness(image, clean):
+    return np.log(blur(image.mean(axis=2) + 5, 2) / blur(clean.mean(axis=2) + 5, 2)).std()
+
+
+@pytest.mark.parametrize(("period", "axis", "seed"), [(30, 0, 1), (55, 0, 2), (40, 1, 3)])
+def test_a_lamp_s_bands_are_evened_out_even_those_that_the_frames_share(period, axis, seed):
+    clean = [exposed(f, 0.6) for f in render(scene("cards", seed, SHAPE), 7, blur=5).frames]
+    spoilt = banded(clean, period, seed, axis)
+    stack, notices = prepared(spoilt)
+    assert min(map(unevenness, spoilt, clean)) > 0.07
+    assert max(map(unevenness, stack.images(), clean)) < 0.025
+    assert not any(frame.masks for frame in stack.frames)
+    assert [notice.warning for notice in notices if notice.topic == "light"] == [False]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("sigmas", [(0, 4), (6, 0, 6), (0, 8, 16), (20, 20, 0)])
+def test_blinds_that_one_frame_shows_sharply_are_not_taken_for_bands(sigmas, axis):
+    rng, lines = np.random.default_rng(0), np.indices((*SHAPE, 3))[axis]
+    light = np.where(lines % 24 < 12, 0.5, 0.25).astype(np.float32)
+    blurred = (blur(light, sigma) if sigma else light for sigma in sigmas)
+    frames = [exposed(255 + rng.normal(0, 2, light.shape), each) for each in blurred]
+    assert np.array_equal(matched(frames), frames)
+
+
+@pytest.mark.parametrize("name", ["slope", "cards", "specimen", "beads"])
+@pytest.mark.parametrize("seed", [47, 48])
+def test_the_only_sharp_frame_of_three_is_left_alone(name, seed):
+    frames = render(scene(name, seed, SHAPE), 3, blur=16).frames
+    assert np.array_equal(matched(frames), frames)
+
+
+def test_a_passer_by_is_not_taken_for_a_shadow(frames):
+    crossed = np.array(frames[1:4])
+    crossed[1, 40:80, 60:80] = 30
+    assert np.array_equal(matched(list(crossed)), crossed)
+
+
+@pytest.mark.parametrize("stops", [(0, -2, 2), (-1, 0, 1), (0, 2), (-2, 0)], ids=str)
+def test_exposure_brackets_give_one_well_exposed_sharp_picture(frames, stops):
+    clean = fuse(frames, align=False).image
+    brackets = [exposed(frame, 2.0**stop) for frame in frames for stop in stops]
+    assert (errors(fuse(brackets, align=False).image, clean) > 20).mean() < 0.005
+
+
+def test_a_brightened_frame_supplies_its_detail_but_not_its_noise(frames):
+    rng, scenery = np.random.default_rng(0), frames[2].copy()
+    scenery[:, :80] = 150
+    noisy = [cast(scenery * gain + rng.normal(0, 1, scenery.shape), "u1") for gain in (1, 0.5, 1)]
+    recipe = Recipe().replace(prepare="exposure", noise=1.0)
+    covered = usable(prepare(open_stack(noisy), recipe).frames[1])
+    assert not covered[:, :60].any()
+    assert covered[:, 80:].mean() > 0.9
+
+
+@pytest.mark.parametrize("gain", [0, 100])
+def test_a_blank_frame_changes_no_other(frames, gain):
+    result = matched(lit(frames, gain))
+    assert np.array_equal(np.delete(result, 2, axis=0), np.delete(frames, 2, axis=0))
+
+
+def test_the_type_of_the_samples_changes_nothing(frames):
+    spoilt = lit(lit(frames, 1.5, 0), np.linspace(0.4, 0.8, SHAPE[1])[:, None], 3)
+    expected = np.array(matched(spoilt), float)
+    for dtype, scale in (np.uint16, 257), (np.float32, 1 / 255):
+        result = matched([cast(frame * float(scale), dtype) for frame in spoilt])
+        assert np.abs(np.array(result) / scale - expected).max() < 1.5
+
+
+def test_sections_that_bleach_are_matched_on_request():
+    made = sections(2, SHAPE, thickness=50, cells=60, seed=44)
+    bleaching = [cast(made.truth * 0.85**z, np.uint16) for z in range(5)]
+    means = np.mean(matched(bleaching), axis=(1, 2))
+    assert np.ptp(means) < 0.01 * means.mean()

@@ -1,126 +1,101 @@
-"""A frame's light in about a thousand cells, so large that defocus hardly changes them."""
+"""A frame's light in a few thousand cells."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, Self, TypeAlias
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Mask
+from fusekit.arrays import Floats, Ints, Mask
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
+from fusekit.frames.warp import Warp
 from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import full_scale
 
-# Each cell is measured at SAMPLES×SAMPLES points, and has at least LEAST_CELL pixels to a side.
-CELLS, SAMPLES, LEAST_CELL = 1200, 8, 4
-# JPEG ringing spreads clipped values down to this share of the ceiling.
+# 90×60 for a picture of 3:2. That follows a lamp's bands up to about 15 a picture.
+CELLS = 5400
+# The points along a cell's side. Their mean has a quarter of the noise of one.
+SAMPLES = 4
+# JPEG's ringing spreads clipped values down to this share of the ceiling: 250 of 255.
 CLIPPED = 0.98
-# A cell with more than this share of clipped samples tells nothing of the exposure.
-MAX_CLIPPED = 0.05
-# As a share of the stack's white, what keeps the logarithm of black finite.
-BLACK = 0.002
-
-PointMap: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
+# The share of the mean light that a lens scatters over the picture. Good lenses have 1 to 2%.
+FLARE = 0.02
+# The log of the gain of stored values that doubles the variance of the noise: about one stop.
+STOP = math.log(2) / 2
 
 
 class ColourThumbnail(NamedTuple):
-    """Each field is (rows, columns, colours). Values are shares of the stack's white."""
+    """Each field is (rows, columns, colours)."""
 
     # The log of the root mean square, which is near to a mean in linear light for most files.
+    # It is 0 at the stack's white.
     level: Floats
     # The standard deviation over the root mean square.
     contrast: Floats
-    # The share of the samples that are clipped.
-    clipped: Floats
-    # Whether the frame shows the cell, and next to none of it is clipped.
-    valid: Mask
+    # How far noise and flare may have moved the level. It is infinite where the frame does not
+    # show the cell, or clips in it.
+    error: Floats
 
     @classmethod
     def of(cls, frame: Frame, stack: Stack) -> Self:
-        """From the preview of the photograph, sampled through the warp."""
-        scale, colours = stack.preview_scale, stack.format.colours
-        image, grid = frame.photograph.read(scale), _grid(frame.shape)
-        points = mapped_grid(frame.warp, frame.shape, (grid[0] * SAMPLES, grid[1] * SAMPLES))
-        x, y = (
-            ((points[..., axis] + 0.5) / scale).astype(np.intp).clip(0, image.shape[1 - axis] - 1)
-            for axis in (0, 1)
-        )
-        samples = image.reshape(-1, image.shape[2]).take(y * image.shape[1] + x, axis=0)
-        for curve in frame.tone_curves:
-            samples = curve(samples)
-        values = samples[..., :colours] * np.float32(1 / white(stack))
-        values = values.astype(np.float32, copy=False)
-        # What is far beyond white is a speck or a cosmic ray.
-        limit = min(CLIPPED * ceiling(stack) / white(stack), 2.0)
-        clipped = reduce(values >= limit, SAMPLES)
-        values.clip(-2, 2, out=values)
-        mean, square = reduce(values, SAMPLES), reduce(values * values, SAMPLES) + BLACK**2
-        shown = frame.covers(*_centres(frame.shape, grid))[..., None]
+        """From points of the preview. Means of stored values would make sharp detail darker."""
+        small = frame.reduced(stack.preview_scale)
+        side = max(math.sqrt(math.prod(small.shape) / CELLS), SAMPLES)
+        rows, columns = (max(int(length / side), 1) for length in small.shape)
+        shape = rows * SAMPLES, columns * SAMPLES
+        samples = small.warped(stretching(shape, small.shape), shape).read()
+        values = samples[..., : stack.format.colours].astype(np.float32) / np.float32(white(stack))
+        # What lies beyond the stack's white is a glint or a cosmic ray.
+        clipped = values >= min(CLIPPED * ceiling(stack) / white(stack), 1 / CLIPPED)
         if stack.format.alpha:
-            shown &= reduce(samples[..., -1:] < full_scale(image.dtype), SAMPLES) == 0
-        contrast = np.sqrt(np.maximum(1 - (mean**2 + BLACK**2) / square, 0))
-        return cls(np.log(square) / 2, contrast, clipped, shown & (clipped <= MAX_CLIPPED))
+            clipped |= samples[..., -1:] < full_scale(samples.dtype)
+        y, x = np.ogrid[:rows, :columns]
+        shown = frame.covers(*stretching((rows, columns), frame.shape)(x, y))[..., None]
+        size = np.sqrt(reduce(values * values, SAMPLES)) + np.finfo(np.float32).eps
+        error = (stack.noise / white(stack) / SAMPLES + FLARE * size.mean()) / size
+        error[~shown | (reduce(clipped, SAMPLES) > 0)] = np.inf
+        return cls(
+            np.log(size), np.sqrt((1 - (reduce(values, SAMPLES) / size) ** 2).clip(0)), error
+        )
 
-    def scaled(self, log_gains: Floats) -> Self:
-        return self._replace(level=self.level + log_gains.astype(np.float32))
-
-    def straightened(self, bend: float) -> Self:
-        return self.scaled(-bend * self.values)
+    @classmethod
+    def median(cls, thumbnails: Sequence[Self], weights: Floats) -> Self:
+        """Each cell from the frame whose level is the weighted median of those that know it."""
+        levels = np.stack([each.level for each in thumbnails], axis=-1)
+        known = np.stack([each.known for each in thumbnails], axis=-1)
+        middle = median_index(levels, np.where(known, weights.astype(np.float32), 0))
+        fields = (np.stack(field, axis=-1) for field in zip(*thumbnails, strict=True))
+        return cls(*(np.take_along_axis(each, middle, -1)[..., 0] for each in fields))
 
     @property
-    def values(self) -> Floats:
-        """From 0 at black to 1 at white."""
-        return np.asarray(np.exp(np.minimum(self.level, 0)))
+    def known(self) -> Mask:
+        return np.isfinite(self.error)
 
-    @property
-    def gray(self) -> Floats:
-        return np.asarray(np.exp(self.level).mean(axis=2))
+    def darkened(self, change: Floats) -> Self:
+        return self._replace(level=(self.level - change).astype(np.float32))
 
 
-def ceiling(stack: Stack) -> float:
-    """The value at which the frames clip: that of their type, unless they stop at a lower one."""
-    dtype, top = stack.format.dtype, stack.levels.white
-    whole_bits = top >= 255 and math.log2(top + 1).is_integer()
-    if whole_bits or (dtype.kind == "f" and top == 1):
-        return top
-    return math.inf if dtype.kind == "f" else full_scale(dtype)
+def median_index(values: Floats, weights: Floats) -> Ints:
+    """Where the weighted median lies along the last axis, which is kept."""
+    order = np.argsort(values)
+    totals = np.take_along_axis(weights, order, -1).cumsum(-1)
+    return np.take_along_axis(order, (2 * totals >= totals[..., -1:]).argmax(-1)[..., None], -1)
 
 
-def mapped_grid(move: PointMap, shape: tuple[int, int], grid: tuple[int, int]) -> Floats:
-    """(rows, columns, 2): where `move` takes the centres of a grid that is stretched over `shape`.
-
-    `move` is smooth, so it is evaluated on a coarse mesh and interpolated.
-    """
-    mesh = min(grid[0], 32), min(grid[1], 32)
-    x, y = _centres(shape, mesh, rim=1)
-    knots = np.dstack(move(*np.broadcast_arrays(x, y))).astype(np.float32)
-    step_y, step_x = mesh[0] / grid[0], mesh[1] / grid[1]
-    # OpenCV's warps round positions to 1/32 of a knot, which is too coarse.
-    rows = _interpolation((np.arange(grid[0]) + 0.5) * step_y + 0.5, mesh[0] + 2)
-    columns = _interpolation((np.arange(grid[1]) + 0.5) * step_x + 0.5, mesh[1] + 2)
-    return np.asarray(cv2.merge([rows @ knots[..., axis] @ columns.T for axis in (0, 1)]))
-
-
-def _interpolation(positions: Floats, knots: int) -> Floats:
-    return np.asarray(np.maximum(1 - np.abs(positions[:, None] - np.arange(knots)), 0), np.float32)
-
-
-def _centres(shape: tuple[int, int], grid: tuple[int, int], rim: int = 0) -> tuple[Floats, Floats]:
-    """The x and y of the centres of the cells, and of `rim` more beyond each edge."""
-    y, x = (
-        (np.arange(-rim, count + rim) + 0.5) * length / count - 0.5
-        for length, count in zip(shape, grid, strict=True)
-    )
-    return x, y[:, None]
-
-
-def _grid(shape: tuple[int, int]) -> tuple[int, int]:
-    side = max(math.sqrt(math.prod(shape) / CELLS), LEAST_CELL)
-    return max(round(shape[0] / side), 1), max(round(shape[1] / side), 1)
+def stretching(grid: Sequence[int], shape: Sequence[int]) -> Warp:
+    """From a grid to an image of this shape, over which it is stretched."""
+    return Warp.scaling(shape[1] / grid[1], shape[0] / grid[0])
 
 
 def white(stack: Stack) -> float:
     """The unit of a thumbnail, in stored values."""
     return max(abs(stack.levels.white), abs(stack.levels.black))
+
+
+def ceiling(stack: Stack) -> float:
+    """The value at which the frames clip: that of their type, unless they stop at a lower one."""
+    top, most = stack.levels.white, full_scale(stack.format.dtype)
+    if top >= full_scale(np.uint8) and math.log2(top + 1).is_integer():
+        return top
+    return most if top <= most else math.inf

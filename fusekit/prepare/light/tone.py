@@ -1,5 +1,6 @@
 """Applying gains to a frame, and restoring the highlights that it clipped."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +14,8 @@ from fusekit.frames.region import Region
 from fusekit.frames.warp import Warp
 from fusekit.imaging.channels import OPENCV_CHANNELS, any_channels
 from fusekit.imaging.values import cast
-from fusekit.prepare.light.comparison import dilated
-from fusekit.prepare.light.thumbnail import CLIPPED, mapped_grid
+from fusekit.prepare.light.thumbnail import CELLS, CLIPPED, stretching
 
-# From this share of the ceiling up to CLIPPED, a value is taken to be more and more clipped.
-KNEE = 0.94
 # Strips of this many pixels stay in the processor's cache.
 STRIP_PIXELS = 2**16
 
@@ -30,49 +28,50 @@ class Tone:
     tinted, so it is raised to what other frames show there, channel by channel.
     """
 
-    # (rows, columns, channels), or (1, 1, channels) for one gain everywhere.
+    # (rows, columns, colours), or (1, 1, colours) for one gain everywhere. Alpha is kept.
     gains: Floats
     # The log of the gain falls by this much from 0 to `white`.
     bend: float
     white: float
     # The value at which the photograph clips.
     ceiling: float
-    # The channels to change; alpha follows them.
-    colours: int
-    # (rows, columns, channels): what the other frames show, if this one needs it.
+    # (rows, columns, colours): what the other frames show, if this one needs it.
     highlights: Image | None = None
 
     def applied_to(self, frame: Frame) -> Frame:
         if self.highlights is None and self._is_uniform:
-            return frame.toned(self.curve)
+            return frame.toned(self.correct)
         return frame.corrected(self.correct)
 
-    def curve(self, image: Image) -> Image:
-        """For uniform gains, without the highlights."""
-        if image.dtype == np.uint8 and image.shape[2] <= OPENCV_CHANNELS:
-            return cv2.LUT(image, self._table).reshape(image.shape)
-        toned = np.empty_like(image)
-        for strip in _strips(image):
-            values = image[strip.slices]
-            toned[strip.slices] = self._stored(self._straightened(values) * self.gains, values)
+    def correct(self, image: Image, _scale: int = 1) -> Image:
+        colours = self.gains.shape[2]
+        fits_table = image.dtype == np.uint8 and image.shape[2] == colours <= OPENCV_CHANNELS
+        tabled = self._is_uniform and fits_table
+        toned = cv2.LUT(image, self._table).reshape(image.shape) if tabled else image.copy()
+        if tabled and self.highlights is None:
+            return toned
+        for strip in Region.whole(image.shape).strips(max(STRIP_PIXELS // image.shape[1], 1)):
+            part = self._clipped_part(image, strip) if tabled else strip
+            if min(part.shape):
+                gains = self.gains if self._is_uniform else _stretched(self.gains, image, part)
+                others = self.highlights
+                others = None if others is None else _stretched(others, image, part)
+                where = *part.slices, slice(colours)
+                toned[where] = self._toned(image[where], gains, others)
         return toned
 
-    def correct(self, image: Image, _scale: int) -> Image:
-        toned = self.curve(image) if self._is_uniform else np.empty_like(image)
-        for strip in _strips(image):
-            part = self._clipped_part(image, strip) if self._is_uniform else strip
-            if min(part.shape) == 0:
-                continue
-            values = image[part.slices]
-            gains = self.gains if self._is_uniform else _stretched(self.gains, image, part)
-            light = self._straightened(values) * gains
-            if self.highlights is not None:
-                top = gains * self._straightened(np.array(self.ceiling))
-                lost = _stretched(self.highlights, image, part) - top
-                share = (values * np.float32(1 / self.ceiling) - KNEE) / (CLIPPED - KNEE)
-                light += share.clip(0, 1) * lost.clip(0)
-            toned[part.slices] = self._stored(light, values)
-        return toned
+    def _toned(self, values: Image, gains: Floats, others: Floats | None = None) -> Image:
+        light = self._straightened(values) * gains
+        if others is not None:
+            lost = others - gains * self._straightened(np.array(self.ceiling))
+            share = (values - np.float32(self._knee)) / (CLIPPED * self.ceiling - self._knee)
+            light += share.clip(0, 1) * lost.clip(0)
+        return cast(np.minimum(light, np.maximum(values, np.float32(self.ceiling))), values.dtype)
+
+    @property
+    def _knee(self) -> float:
+        """From here to where values count as clipped, they are raised more and more."""
+        return (2 * CLIPPED - 1) * self.ceiling
 
     @property
     def _is_uniform(self) -> bool:
@@ -80,8 +79,8 @@ class Tone:
 
     @cached_property
     def _table(self) -> Image:
-        levels = np.arange(256, dtype=np.uint8)[:, None, None].repeat(self.gains.shape[2], axis=2)
-        return self._stored(self._straightened(levels) * self.gains, levels)
+        levels = np.arange(np.iinfo(np.uint8).max + 1, dtype=np.uint8)
+        return self._toned(levels[:, None, None], self.gains)
 
     def _straightened(self, values: Image) -> Floats:
         floats = values.astype(np.float32)
@@ -92,14 +91,9 @@ class Tone:
     def _clipped_part(self, image: Image, strip: Region) -> Region:
         values = image[strip.slices]
         brightest = values.reshape(len(values), -1).max(axis=0)
-        columns = np.flatnonzero(brightest > KNEE * self.ceiling) // image.shape[2]
+        columns = np.flatnonzero(brightest > self._knee) // image.shape[2]
         left, right = (columns[0], columns[-1] + 1) if len(columns) else (0, 0)
         return strip._replace(left=int(left), right=int(right))
-
-    def _stored(self, light: Floats, original: Image) -> Image:
-        stored = cast(np.minimum(light, np.float32(self.ceiling)), original.dtype)
-        stored[..., self.colours :] = original[..., self.colours :]
-        return stored
 
 
 def highlights(frame: Frame, donors: Sequence[tuple[Frame, Tone]], scale: int) -> Image:
@@ -107,41 +101,48 @@ def highlights(frame: Frame, donors: Sequence[tuple[Frame, Tone]], scale: int) -
     seen = []
     for donor, tone in donors:
         image = donor.photograph.read(scale)
-
-        def to_donor(x: Floats, y: Floats, donor: Frame = donor) -> tuple[Floats, Floats]:
-            return (Warp.scaling(1 / scale) @ donor.warp)(*frame.warp.invert(x, y))
-
-        points = mapped_grid(to_donor, frame.photograph.shape, image.shape[:2])
         # What a donor clips is white, whatever its gains.
-        values = np.maximum(tone.curve(image), image * (image >= CLIPPED * tone.ceiling))
-        seen.append(_remapped(values.astype(np.float32), points))
+        values = np.maximum(tone.correct(image), image * (image >= CLIPPED * tone.ceiling))
+        warp = Warp.scaling(1 / scale) @ donor.warp
+        seen.append(_unwarped(values[..., : tone.gains.shape[2]], warp, frame))
     brightest = np.max(seen, axis=0)
-    if scale > 1:
-        # Reduction has dimmed the rim of each highlight.
-        brightest = dilated(brightest)
-    return cast(brightest, image.dtype)
+    # Reduction has dimmed the rim of each highlight.
+    return cast(_dilated(brightest) if scale > 1 else brightest, image.dtype)
 
 
 def in_photograph(field: Floats, frame: Frame) -> Floats:
     """A coarse map that is stretched over the frame, as one stretched over its photograph."""
-    grid = field.shape[0], field.shape[1]
-    to_cells = Warp.scaling(grid[1] / frame.shape[1], grid[0] / frame.shape[0])
-    points = mapped_grid(
-        lambda x, y: to_cells(*frame.warp.invert(x, y)), frame.photograph.shape, grid
-    )
-    return _remapped(field, points)
+    return _unwarped(field, stretching(frame.shape, field.shape), frame)
 
 
 @any_channels
-def _remapped(values: Floats, points: Floats) -> Floats:
-    x, y = cv2.split(points)
-    return np.atleast_3d(cv2.remap(values, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+def _unwarped(values: Image, warp: Warp, frame: Frame) -> Floats:
+    """`values`, into which `warp` leads from the frame, stretched over its photograph instead."""
+    # Warps are smooth, so they are inverted on a mesh with a rim, and interpolated.
+    mesh = [min(side, math.isqrt(CELLS) // 2) for side in values.shape[:2]]
+    y, x = np.ogrid[-1 : mesh[0] + 1, -1 : mesh[1] + 1]
+    knots = warp(*frame.warp.invert(*stretching(mesh, frame.photograph.shape)(x, y)))
+    rows, columns = map(_interpolation, values.shape, mesh)
+    x, y = (rows @ each.astype(np.float32) @ columns.T for each in knots)
+    floats = values.astype(np.float32)
+    return np.atleast_3d(cv2.remap(floats, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+
+
+def _interpolation(points: int, knots: int) -> Floats:
+    """(points, knots + 2). OpenCV's warps round positions to 1/32 of a knot: too coarse."""
+    positions = (np.arange(points)[:, None] + 0.5) * knots / points + 0.5
+    return np.asarray((1 - np.abs(positions - np.arange(knots + 2))).clip(0), np.float32)
+
+
+@any_channels
+def _dilated(values: Floats) -> Floats:
+    return np.atleast_3d(cv2.dilate(values, np.ones((3, 3), np.uint8)))
 
 
 @any_channels
 def _stretched(values: Image, image: Image, part: Region) -> Floats:
     """`part` of a map that is stretched over `image`."""
-    scaling = Warp.scaling(values.shape[1] / image.shape[1], values.shape[0] / image.shape[0])
+    scaling = stretching(image.shape, values.shape)
     (left, top), (_, bottom) = scaling(part.left, part.top), scaling(part.right, part.bottom)  # type: ignore[arg-type]
     first = max(int(top), 0)
     rows = values[first : int(bottom) + 2].astype(np.float32)
@@ -150,7 +151,3 @@ def _stretched(values: Image, image: Image, part: Region) -> Floats:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     seen = cv2.warpAffine(rows, matrix, part.shape[::-1], None, flags, cv2.BORDER_REPLICATE)
     return np.atleast_3d(seen)
-
-
-def _strips(image: Image) -> list[Region]:
-    return Region.whole(image.shape).strips(max(STRIP_PIXELS // image.shape[1], 1))
