@@ -2,16 +2,34 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 from fusekit.arrays import Image
-from fusekit.bench.names import best_files, folder_name, match_files, numbered, visible
+from fusekit.bench.depths import MapFinder
+from fusekit.bench.names import (
+    best_files,
+    distinguishing,
+    folder_name,
+    match_files,
+    numbered,
+    visible,
+)
 from fusekit.bench.parallel import FolderLayout, pair_folders
-from fusekit.errors import InputError
+from fusekit.bench.roles import (
+    DEPTH,
+    FUSED,
+    MAP,
+    TRUTH,
+    TRUTH_FOLDER,
+    without_maps,
+    without_strays,
+)
+from fusekit.errors import InputError, RecipeError
 from fusekit.frames.stack import Stack
 from fusekit.io.finding import find_files, images_in
 from fusekit.io.opening import FilePath, Frames, open_stack
@@ -21,29 +39,27 @@ from fusekit.mrf.words import unpacked
 from fusekit.runtime.notices import notify
 from fusekit.sample import sample_paths
 
-_TRUTH = re.compile(r"(?:(.*)[-_ ])??(?:ground[-_ ]?truth|truth|gt)", re.IGNORECASE)
-_TRUTH_FOLDER = re.compile(
-    rf"({_TRUTH.pattern})s?|all[-_ ]?in[-_ ]?focus|aif|full[-_ ]?clear|references?", re.IGNORECASE
-)
-# What `fusekit run` and others leave beside the frames.
-_FUSED = re.compile(r"(.*[-_ ])?fused(-\d+)?", re.IGNORECASE)
 # A name as a case and a tag: 01-A, camp_ir, clock1, 01A.
 _TAGGED = [re.compile(form) for form in (r"(.+)[-_ ](.+)", r"(.*\D)(\d+)", r"(.*[^A-Z])([A-Z])")]
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One stack, and the ideal result if it is known."""
+    """One stack, and the ideal result and the true depth if they are known."""
 
     name: str
     frames: Frames
     truth: FilePath | Image | None = None
+    depth: FilePath | Image | None = None
+    # The folders that lead to it, such as "data/Middlebury/stacks". See `data_sets`.
+    dataset: str = ""
 
     @property
     def paths(self) -> list[Path]:
         """The files that it names."""
         given = self.frames if isinstance(self.frames, list) else [self.frames]
-        return [Path(item) for item in (*given, self.truth) if isinstance(item, str | os.PathLike)]
+        items = (*given, self.truth, self.depth)
+        return [Path(item) for item in items if isinstance(item, str | os.PathLike)]
 
     @property
     def is_model(self) -> bool:
@@ -61,6 +77,10 @@ def find_cases(
 
     The search does not enter the folders `without`.
     """
+    if layout not in get_args(FolderLayout):
+        raise RecipeError(
+            f"The layout must be one of {', '.join(get_args(FolderLayout))}, not {layout}."
+        )
     given: list[Any]
     if isinstance(inputs, Mapping):
         given = [Case(str(name), frames) for name, frames in inputs.items()]
@@ -74,11 +94,32 @@ def find_cases(
         cases = [_portable(case) for case in given]
     elif all(isinstance(item, str | os.PathLike) for item in given):
         search = _CaseFinder(layout, frozenset(path.resolve() for path in without))
-        cases = search.in_paths([Path(item) for item in given])
+        maps = MapFinder()
+        cases = [_with_depth(case, maps) for case in search.in_paths(list(map(Path, given)))]
     else:
         cases = [Case("stack", given)]
     names = numbered([case.name for case in cases])
     return [replace(case, name=name) for case, name in zip(cases, names, strict=True)]
+
+
+def data_sets(cases: Sequence[Case]) -> dict[str, str | None]:
+    """By case, the name of its data set; or None if all the cases are of one.
+
+    A data set is a folder of several cases. The cases that are alone in theirs make up one more.
+    """
+    counts = Counter(case.dataset for case in cases)
+    folders = [folder for folder, count in counts.items() if count > 1 and folder]
+    parts = distinguishing([tuple(folder.split("/")) for folder in folders])
+    names = dict(zip(folders, map("/".join, parts), strict=True))
+    found = {case.name: names.get(case.dataset, "other cases") for case in cases}
+    return {**found} if len(set(found.values())) > 1 else dict.fromkeys(found)
+
+
+def _with_depth(case: Case, maps: MapFinder) -> Case:
+    if case.is_model:
+        return case
+    truth = case.truth if isinstance(case.truth, Path) else None
+    return replace(case, depth=maps.true_depth(case.name, case.paths, truth))
 
 
 def _portable(case: Case) -> Case:
@@ -100,7 +141,11 @@ class _CaseFinder:
             if not found:
                 raise InputError(f"{folder}: the folder holds no images and no UAI models.")
             prefix = f"{folder_name(folder)}/" if len(paths) > 1 and len(found) > 1 else ""
-            return [replace(case, name=prefix + case.name) for case in found]
+            places = (f"{folder_name(folder)}/{c.name}".rpartition("/")[0] for c in found)
+            return [
+                replace(case, name=prefix + case.name, dataset=place)
+                for case, place in zip(found, places, strict=True)
+            ]
 
         models = list(filter(is_model_file, paths))
         loose = find_files(path for path in paths if not (path.is_dir() or is_model_file(path)))
@@ -126,7 +171,7 @@ class _CaseFinder:
         folders = [f for f in folders if f.resolve() not in self.without and not _holds_results(f)]
         # Pictures beside folders of frames, such as a depth map or a preview, are no case.
         strays = any(map(_truth_beside, folders)) or (
-            folders and len(images) == 1 and not _is_stack(images[0])
+            folders and len(pictures := without_maps(images)) == 1 and not _is_stack(pictures[0])
         )
         found = [] if strays else _in_files(images, name, truth)
         if len(found) == 1 and (place or truth or len(images) == 1):
@@ -144,7 +189,9 @@ class _CaseFinder:
         search: Callable[[Path], list[Case]],
     ) -> list[Case]:
         """Add the cases of sibling folders, which may be parallel, and may hold the truths."""
-        truths = [folder for folder in folders if _TRUTH_FOLDER.fullmatch(folder_name(folder))]
+        if cases or len(folders) > 1:
+            folders = [folder for folder in folders if not _holds_depth(folder)]
+        truths = [folder for folder in folders if TRUTH_FOLDER.fullmatch(folder_name(folder))]
         others = [folder for folder in folders if folder not in truths]
         singles = {folder: files for folder in others if (files := _single_frames(folder))}
         paired, used = pair_folders(singles, self.layout)
@@ -158,10 +205,10 @@ class _CaseFinder:
 def _single_frames(folder: Path) -> list[Path]:
     """A folder's images, unless their names or their pages make them several stacks."""
     try:
-        images = images_in(folder)
+        images = without_maps(images_in(folder))
     except InputError:
         return []
-    grouped = _are_cases(_groups(images)) or any(_TRUTH.fullmatch(path.stem) for path in images)
+    grouped = _are_cases(_groups(images)) or any(TRUTH.fullmatch(path.stem) for path in images)
     return [] if not images or grouped or _is_stack(images[0]) else images
 
 
@@ -189,18 +236,20 @@ def _truth_beside(folder: Path) -> Path | None:
     """A truth next to `folder`, if there are no other frames that it could belong to."""
     try:
         parent = folder.resolve().parent
-        images, folders = images_in(parent), [path for path in visible(parent) if path.is_dir()]
+        images = without_maps(images_in(parent))
+        folders = [path for path in visible(parent) if path.is_dir()]
     except OSError:
         return None
-    truths = [path for path in images if (match := _TRUTH.fullmatch(path.stem)) and not match[1]]
+    truths = [path for path in images if (match := TRUTH.fullmatch(path.stem)) and not match[1]]
     alone = (len(folders) == 1 and len(images) <= 2) or folder.resolve().name == "frames"
     return truths[0] if alone and len(truths) == 1 else None
 
 
 def _in_files(files: Sequence[Path], name: str, truth: Path | None = None) -> list[Case]:
     """One case called `name`, or one for each group of files."""
-    truths = {match[1]: path for path in files if (match := _TRUTH.fullmatch(path.stem))}
-    frames = [p for p in files if not (_TRUTH.fullmatch(p.stem) or _FUSED.fullmatch(p.stem))]
+    files = [path for path in files if not MAP.fullmatch(path.stem) or _is_stack(path)]
+    truths = {match[1]: path for path in files if (match := TRUTH.fullmatch(path.stem))}
+    frames = [p for p in files if not (TRUTH.fullmatch(p.stem) or FUSED.fullmatch(p.stem))]
     if not frames:
         return []
     groups = _groups(frames)
@@ -214,7 +263,7 @@ def _in_files(files: Sequence[Path], name: str, truth: Path | None = None) -> li
     if all(map(_is_stack, frames)):
         truth = truths.get(None, truth) if len(frames) == 1 else None
         return [Case(path.stem, [path], truths.get(path.stem, truth)) for path in frames]
-    return [Case(name, frames, next(iter(truths.values()), truth))]
+    return [Case(name, without_strays(frames), next(iter(truths.values()), truth))]
 
 
 def _groups(files: Sequence[Path]) -> dict[str, list[tuple[str, Path]]]:
@@ -253,6 +302,13 @@ def _is_stack(file: Path) -> bool:
     except InputError:
         return False
     return True
+
+
+def _holds_depth(folder: Path) -> bool:
+    """By its name, unless it has folders of its own, as the data set Mobile Depth has."""
+    return bool(DEPTH.fullmatch(folder_name(folder))) and not any(
+        map(Path.is_dir, folder.glob("*"))
+    )
 
 
 def _holds_results(folder: Path) -> bool:

@@ -1,14 +1,15 @@
 """The numbers of a bench as columns of text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeAlias
 
+from fusekit.bench.paired import CONFIDENCE
 from fusekit.bench.ranking import MetricSet, Standing, recipes_differ
 from fusekit.bench.rows import Row, grouped, score_names
 from fusekit.metrics import Metric
 
-BLANK = "-"
+BLANK, REFERENCE, SIGNIFICANT = "-", "ref.", "*"
 TOTAL_TIME, TOTAL_MEMORY = "total s", "total MB"
 GLOSSARY = {
     "gap": "energy above the best lower bound",
@@ -79,10 +80,14 @@ def effort_columns(rows: Sequence[Row], standings: Sequence[Standing]) -> list[C
 
 
 def score_columns(
-    rows: Sequence[Row], standings: Sequence[Standing], metrics: MetricSet, places: bool = False
+    rows: Sequence[Row],
+    standings: Sequence[Standing],
+    metrics: MetricSet,
+    hidden: Collection[str],
+    places: bool = False,
 ) -> list[Column]:
     known, columns = {metric.name: metric for metric in metrics.shown}, []
-    for name in score_names(rows):
+    for name in (name for name in score_names(rows) if name not in hidden):
         values = [row.scores.get(name) for row in rows]
         merits = [standing.merits.get(name) for standing in standings]
         column = _column(legible(name), values, _fixed(values, digits=5, most=4), merits)
@@ -94,23 +99,42 @@ def score_columns(
     return _filled(columns)
 
 
-def difference_columns(standings: Sequence[Standing], metrics: MetricSet) -> list[Column]:
+def difference_columns(standings: Sequence[Standing], scores: Sequence[Column]) -> list[Column]:
     columns = []
-    for metric in metrics.shown:
-        name = metric.name
-        found = [standing.differences.get(name) for standing in standings]
-        if sum(map(bool, found)) < 2:
-            continue
+    for metric, reference in _compared(standings, scores):
+        found = [standing.differences.get(metric.name) for standing in standings]
         # A decimal more than the means, since close methods differ in the last one.
-        form = _fixed([standing.means.scores.get(name) for standing in standings], 6, most=5)
-        top = max(standing.merits.get(name, -math.inf) for standing in standings)
-        best = frozenset(at for at, s in enumerate(standings) if s.merits.get(name) == top)
+        form = _fixed([s.means.scores.get(metric.name) for s in standings], 6, most=5)
         cells = [form(own.mean) if own else BLANK for own in found]
-        asides = [f"± {form(own.margin)}" if own else "" for own in found]
-        for at in best:
-            cells[at], asides[at] = "best", ""
-        columns.append(Column(legible(name), cells, best, asides, metric))
+        asides = [
+            f"± {form(own.margin)}" if own and own.margin is not None else "" for own in found
+        ]
+        cells[reference], asides[reference] = REFERENCE, ""
+        columns.append(Column(legible(metric.name), cells, asides=asides, metric=metric))
     return columns
+
+
+def p_columns(standings: Sequence[Standing], scores: Sequence[Column]) -> list[Column]:
+    columns = []
+    for metric, reference in _compared(standings, scores):
+        found = [standing.p_values.get(metric.name) for standing in standings]
+        cells = [BLANK if p is None else f"{p:.4f}" if p >= 1e-4 else "<0.0001" for p in found]
+        asides = [SIGNIFICANT if p is not None and p < 1 - CONFIDENCE else "" for p in found]
+        cells[reference] = REFERENCE
+        columns.append(Column(legible(metric.name), cells, asides=asides, metric=metric))
+    return columns
+
+
+def _compared(standings: Sequence[Standing], scores: Sequence[Column]) -> list[tuple[Metric, int]]:
+    """The metrics in which methods were compared, each with the position of its reference."""
+    metrics = [column.metric for column in scores if column.metric]
+    return [
+        (metric, at)
+        for metric in metrics
+        if any(metric.name in standing.p_values for standing in standings)
+        for at, standing in enumerate(standings)
+        if metric.name in standing.merits and metric.name not in standing.p_values
+    ]
 
 
 def _column(heading: str, values: Values, form: Format, merits: Values) -> Column:

@@ -28,10 +28,10 @@ from fusekit.mrf import Energy, Solution
 from fusekit.pipeline import fusion as pipeline
 from fusekit.pipeline.budget import kept_scales
 from fusekit.pipeline.preparation import prepare
-from fusekit.pipeline.scoring import checked_score, open_comparison
+from fusekit.pipeline.scoring import ColourMismatch, checked_score, open_comparison, open_depth
 from fusekit.pipeline.survey import survey
 from fusekit.problems import Instance, Problem
-from fusekit.recipes.recipe import Recipe
+from fusekit.recipes.recipe import METHOD_HOST, Recipe
 from fusekit.registry.blame import broken, explain
 from fusekit.runtime import threads
 from fusekit.runtime.workers import dumps
@@ -40,6 +40,8 @@ K = TypeVar("K")
 
 # The report shows at most this many frames of a stack, evenly spaced.
 SHOWN_FRAMES = 4
+# Frames count as unaligned if alignment would move a point by so many pixels.
+MISALIGNED = 1.0
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,16 @@ class Variant(NamedTuple):
     recipe: Recipe
 
 
+class Inspection(NamedTuple):
+    """What is found of a case's frames before any method runs."""
+
+    frames: int
+    # Which frames show different scenes, if any do.
+    other_scene: str | None
+    # Whether they need an alignment that they will not get.
+    unaligned: bool
+
+
 @dataclass
 class StackEvaluator(Evaluator[Variant]):
     """Fuses one case, and scores the results."""
@@ -168,6 +180,8 @@ class StackEvaluator(Evaluator[Variant]):
     case: Case
     metrics: Sequence[Metric]
     draws: bool
+    align: bool = False
+    gray: bool = False
     # By recipe and solver: where to save each fused image, without the suffix.
     targets: Mapping[MethodKey, Path] = field(default_factory=dict)
     # The last model built, and its evaluations by labelling, since solvers often agree.
@@ -184,6 +198,29 @@ class StackEvaluator(Evaluator[Variant]):
         """Raise `InputError` unless all the frames can be read."""
         timing.watch_compilation()
         assert self._stack
+
+    def inspect(self, check_scenes: bool) -> Inspection:
+        self.read()
+        other_scene = self.other_scene() if check_scenes else None
+        unaligned = not (other_scene or self.align) and self._motion() >= MISALIGNED
+        return Inspection(len(self._stack), other_scene, unaligned)
+
+    def _aligned(self) -> Stack:
+        return prepare(self._stack, Recipe.load(METHOD_HOST))
+
+    def _motion(self) -> float:
+        """The farthest that alignment would move a point of a frame, in pixels."""
+        try:
+            frames = self._aligned().frames
+        except InputError:
+            return 0.0  # Each recipe says for itself whether it takes such frames.
+        x, y = np.meshgrid(*(np.linspace(0, side - 1, 9) for side in self._stack.shape[::-1]))
+        return max(float(np.hypot(*np.subtract(f.warp(x, y), (x, y))).max()) for f in frames)
+
+    @cached_property
+    def _scored_against(self) -> Stack:
+        """The same frames for every method, whatever a recipe's own steps make of them."""
+        return self._aligned() if self.align else self._stack
 
     def other_scene(self) -> str | None:
         """Which frames show different scenes, if any do."""
@@ -242,21 +279,30 @@ class StackEvaluator(Evaluator[Variant]):
             self._evaluations[labelling] = replace(self._evaluate(fusion), energy=energy)
         return self._evaluations[labelling]
 
-    def evaluate_file(self, path: Path) -> Evaluation:
+    def evaluate_file(self, path: Path, depth: Path | None) -> Evaluation:
         """Score another program's result."""
-        return self._score(self.case.frames, path, self.case.truth)
+        if self.align:
+            return self._score(list(self._scored_against.images()), path, self._truth, depth)
+        return self._score(self.case.frames, path, self.case.truth, depth)
 
     def _save(self, fusion: pipeline.Fusion, method: MethodKey) -> None:
         if target := self.targets.get(method):
             save(fusion, target)
 
     def _evaluate(self, fusion: pipeline.Fusion) -> Evaluation:
-        recipe, stack = fusion.recipe, self._stack
-        moved = fusion.stack.shape != stack.shape or any(step.aligns for step in recipe.prepare)
-        sources = list((fusion.stack if moved else stack).images())
-        scored = self._score(sources, fusion.image, self._truth)
-        if self.draws and fusion.has_labels and recipe.composer.uses_labels:
-            return replace(scored, labels=_shades(fusion.labels, len(stack)))
+        own, common, warnings = fusion.stack, self._scored_against, []
+        if len(own) < len(common):
+            warnings.append(f"it fused only {len(own)} of the {len(common)} frames")
+        other_view = self.align and own.reference.number != common.reference.number
+        if moved := own.shape != common.shape or (other_view and _is_warped(own, common)):
+            warnings.append("it has a view of its own, so it is scored against its own frames")
+        scores_depth = fusion.has_labels and self.case.depth is not None
+        depth = fusion.labelling.pixels if scores_depth else None
+        sources = list((own if moved else common).images())
+        scored = self._score(sources, fusion.image, self._truth, depth)
+        scored = replace(scored, warnings=(*warnings, *scored.warnings))
+        if self.draws and fusion.has_labels and fusion.recipe.composer.uses_labels:
+            return replace(scored, labels=_shades(fusion.labels, len(self._stack)))
         return scored
 
     @cached_property
@@ -268,14 +314,26 @@ class StackEvaluator(Evaluator[Variant]):
         return self.case.truth
 
     def _score(
-        self, sources: Frames, fused: FilePath | Image, truth: FilePath | Image | None
+        self,
+        sources: Frames,
+        fused: FilePath | Image,
+        truth: FilePath | Image | None,
+        depth: FilePath | Image | None,
     ) -> Evaluation:
         warnings = []
         try:
-            comparison = open_comparison(sources, fused, truth)
+            comparison = open_comparison(sources, fused, truth, self.gray)
+        except ColourMismatch:
+            raise
         except InputError as error:
-            comparison = open_comparison(sources, fused, None)
+            comparison = open_comparison(sources, fused, None, self.gray)
             warnings.append(f"the truth is not used: {error}")
+        if depth is not None and self.case.depth is not None:
+            try:
+                comparison.true_depth = open_depth(self.case.depth, comparison.format.shape)
+                comparison.depth = open_depth(depth, comparison.format.shape)
+            except InputError as error:
+                warnings.append(f"depth is not scored: {error}")
 
         def score(metric: Metric) -> float | None:
             try:
@@ -302,11 +360,15 @@ class StackEvaluator(Evaluator[Variant]):
     def _drawn(self, image: Image) -> Image:
         """8-bit RGB. Deeper images all get one stretch, over the range that the stack uses."""
         image = np.atleast_3d(image)
-        if self._stack.format.dtype == np.uint8:
+        if self._stack.format.dtype == np.uint8 or (self.gray and image.dtype == np.uint8):
             return _rgb(rescale(image, np.uint8))
         levels = self._stack.levels
         image = rescale(image, self._stack.format.dtype).astype(np.float32)
         return _rgb((image - levels.black) * levels.gain)
+
+
+def _is_warped(*stacks: Stack) -> bool:
+    return any(frame.warp.offset != (0, 0) for stack in stacks for frame in stack.frames)
 
 
 def _rgb(image: Image) -> Image:

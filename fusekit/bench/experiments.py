@@ -1,23 +1,26 @@
 """A checked request: which methods run on which cases."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from fusekit.bench import plan
-from fusekit.bench.cases import Case, Inputs, find_cases
-from fusekit.bench.evaluation import Variant
+from fusekit.bench.cases import Case, Inputs, data_sets, find_cases
+from fusekit.bench.evaluation import StackEvaluator, Variant
 from fusekit.bench.external import Folders, find_external, named_folders
 from fusekit.bench.parallel import FolderLayout
 from fusekit.bench.ranking import MetricSet
+from fusekit.bench.rows import UNALIGNED, MethodKey, Row
 from fusekit.bench.runner import CaseResult, Lineup, Runner
 from fusekit.bench.saving import SavePlan
-from fusekit.errors import RecipeError
+from fusekit.errors import RecipeError, suggest
 from fusekit.metrics import STANDARD_METRICS
+from fusekit.metrics.protocols import protocol_named
 from fusekit.pipeline.scoring import choose_metrics
 from fusekit.problems import Problem
+from fusekit.recipes.recipe import Recipe
 from fusekit.recipes.specs import Spec
 from fusekit.registry.blame import naming_culprits
 from fusekit.runtime import progress
@@ -35,6 +38,8 @@ class StackExperiment:
     metrics: MetricSet
     check_scenes: bool
     saving: SavePlan | None
+    align: bool
+    variations: plan.Variations
 
     @classmethod
     def of(
@@ -46,6 +51,8 @@ class StackExperiment:
         recipes: Any,
         results: Folders,
         metrics: Any,
+        protocol: str | None,
+        against: str | None,
         align: bool,
         layout: FolderLayout,
         check_scenes: bool,
@@ -62,10 +69,10 @@ class StackExperiment:
         }
         plan.check_solver_settings([s for own in solving.values() for s in own.values()], tuning)
         model_solvers = plan.plan_solvers("auto" if solvers is None else solvers, tuning)
-        chosen = _metric_set(metrics)
 
         folders = named_folders(results)
         cases = find_cases(inputs, layout, [path for _, path in folders] + ([save] if save else []))
+        chosen = _metric_set(metrics, protocol, any(case.depth is not None for case in cases))
         only_models = all(case.is_model for case in cases)
         if rest.keys and only_models:
             raise RecipeError(f"A UAI model has no '{rest.keys[0]}'; only solver.PARAM applies.")
@@ -79,7 +86,9 @@ class StackExperiment:
         entries = [(Variant(n, r), {} if n in single else solving[n]) for n, r in planned.items()]
         lineup = Lineup(entries, external)
         saving = SavePlan.of(save, lineup.own_methods, cases) if save else None
-        return cls(cases, lineup, model_solvers, chosen, check_scenes, saving)
+        if against is not None:
+            chosen = chosen._replace(against=_method_named(against, lineup.methods))
+        return cls(cases, lineup, model_solvers, chosen, check_scenes, saving, align, variations)
 
     @property
     def paths(self) -> list[Path]:
@@ -88,24 +97,56 @@ class StackExperiment:
         return [
             *(path for case in self.cases for path in case.paths),
             *(match.file for method in self.lineup.external for match in method.matches),
+            *(path for method in self.lineup.external for path in method.maps.values()),
             *(path for recipe in recipes for path in (*recipe.sources, *recipe.files())),
         ]
 
     def run(self, runner: Runner) -> Iterator[CaseResult]:
+        names, warned = data_sets(self.cases), False
         for case in progress.track(self.cases, "Benching", len(self.cases)):
-            if case.is_model:
-                yield runner.run_model(case, self.model_solvers)
-                continue
-            targets = self.saving.targets(case.name) if self.saving else {}
-            yield runner.run_stack(
-                case, self.lineup, self.metrics.shown, targets, self.check_scenes
+            result = (
+                self._run_model(runner, case) if case.is_model else self._run_stack(runner, case)
             )
+            for row in result.rows:
+                row.dataset = names[case.name]
+            if not warned and (warned := UNALIGNED in result.rows[0].warnings):
+                notify("motion", f"In {case.name}, {UNALIGNED}.", warning=True)
+            yield result
+
+    def _run_model(self, runner: Runner, case: Case) -> CaseResult:
+        result = runner.run_model(case, self.model_solvers)
+        for row in result.rows:
+            _say_what_ran(row, self.variations, None, self.model_solvers[str(row.solver)])
+        return result
+
+    def _run_stack(self, runner: Runner, case: Case) -> CaseResult:
+        targets = self.saving.targets(case.name) if self.saving else {}
+        shown, protocol = self.metrics.shown, self.metrics.protocol
+        evaluator = StackEvaluator(case, shown, runner.draws, self.align, protocol.gray, targets)
+        result = runner.run_stack(evaluator, self.lineup, self.check_scenes)
+        own = {variant.name: (variant.recipe, solvers) for variant, solvers in self.lineup.recipes}
+        for row in result.rows:
+            row.aligned, row.protocol = self.align, protocol.name
+            if row.recipe in own:
+                recipe, solvers = own[row.recipe]
+                _say_what_ran(row, self.variations, recipe, solvers.get(str(row.solver)))
+        return result
 
 
-def _metric_set(metrics: Any) -> MetricSet:
+def _metric_set(metrics: Any, protocol: str | None = None, depth: bool = False) -> MetricSet:
     """A plugin's metric is shown by default, but decides the ranking only if the user names it."""
-    named = [] if metrics is None else plan.listed(metrics)
-    return MetricSet(choose_metrics(named), choose_metrics(named or STANDARD_METRICS))
+    named, rules = [] if metrics is None else plan.listed(metrics), protocol_named(protocol)
+    deciding = choose_metrics(named or STANDARD_METRICS, rules)
+    return MetricSet(choose_metrics(named, rules, depth), deciding, bool(named), rules)
+
+
+def _method_named(name: str, methods: Sequence[MethodKey]) -> MethodKey:
+    """By its recipe or its solver where that is enough, or else by both."""
+    full = {", ".join(filter(None, method)): method for method in methods}
+    found = [method for text, method in full.items() if name in (text, *method)]
+    if len(found) != 1:
+        raise RecipeError(f"--against must name one method, not '{name}'. {suggest(name, full)}")
+    return found[0]
 
 
 @dataclass(frozen=True)
@@ -115,6 +156,7 @@ class ProblemExperiment:
     paths: list[Path]
     variants: dict[str, Problem]
     solvers: dict[str, Solver]
+    variations: plan.Variations
     metrics = MetricSet()
     saving = None
 
@@ -129,11 +171,29 @@ class ProblemExperiment:
                 solvers = next(iter(variants.values())).solvers(paths)
         planned = plan.plan_solvers(solvers, tuning)
         plan.check_solver_settings(list(planned.values()), tuning)
-        return cls(paths, variants, planned)
+        return cls(paths, variants, planned, variations)
 
     def run(self, runner: Runner) -> Iterator[CaseResult]:
         for suffix, problem in self.variants.items():
-            yield from runner.run_problem(problem, suffix, self.paths, self.solvers)
+            for result in runner.run_problem(problem, suffix, self.paths, self.solvers):
+                for row in result.rows:
+                    _say_what_ran(row, self.variations, problem, self.solvers[str(row.solver)])
+                yield result
+
+
+def _say_what_ran(
+    row: Row, variations: plan.Variations, model: Recipe | Problem | None, solver: Solver | None
+) -> None:
+    def has(key: str) -> bool:
+        if key.startswith("solver."):
+            return solver is not None and plan.has_parameter(solver, key)
+        return plan.takes(model, key) if isinstance(model, Recipe) else model is not None
+
+    parts: dict[str, Any] = {"problem": model} if isinstance(model, Problem) else {}
+    if isinstance(model, Recipe):
+        parts = {key: getattr(model, key) for key in ("noise", "max_memory", "cells", *model.slots)}
+    row.settings = variations.received(has)
+    row.components = plan.components(parts | ({"solver": solver} if solver else {}))
 
 
 Experiment: TypeAlias = StackExperiment | ProblemExperiment

@@ -1,16 +1,18 @@
 """Fused images that other programs produced, sorted into methods and matched to cases by name."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from natsort import natsorted
 
 from fusekit.bench.cases import Case
+from fusekit.bench.depths import MapFinder
 from fusekit.bench.names import (
     Match,
+    Words,
     best_files,
     folder_name,
     match_files,
@@ -35,6 +37,8 @@ class ExternalMethod:
 
     name: str
     matches: list[Match]
+    # By result: the depth or decision map that lies with it.
+    maps: Mapping[Path, Path]
 
     def result(self, case: Case) -> Path:
         files = best_files(self.matches, case.name)
@@ -58,48 +62,73 @@ def find_external(
     folders: Iterable[tuple[str, Path]], cases: Sequence[Case], taken: Collection[str]
 ) -> list[ExternalMethod]:
     """The methods in these folders, each under a name that is not `taken`."""
-    found = []
+    found, finder = [], MapFinder()
+    maps: dict[Path, Path] = {}
     for name, folder in folders:
         if not folder.exists():
             raise InputError(f"{folder}: no such file or folder.")
-        methods, unused = [], []
-        for place, files in _listings(folder, cases):
-            own = _split(_matched(files, cases), folder_name(folder / place))
-            methods += [("/".join(filter(None, (place, inner))), m) for inner, m in own]
-            unused += [] if own else [place or "."]
+        listings = list(_listings(folder, cases))
+        files = (file for listing in listings for file in listing.files)
+        maps |= {file: decisions for file in files if (decisions := finder.decisions(file))}
+        not_results = set(maps.values())
+        methods: dict[str, list[Match]] = {}
+        unused = []
+        for place, own_cases, named in listings:
+            if results := {file: text for file, text in named.items() if file not in not_results}:
+                own = _split(_matched(results, own_cases), folder_name(folder / place))
+                for inner, matches in own:
+                    methods.setdefault("/".join(filter(None, (place, inner))), []).extend(matches)
+                unused += [] if own else [place or "."]
         if not methods:
             example = cases[0].name.rpartition("/")[2]
             raise InputError(f"{folder}: no image is named after a case, such as {example}.png.")
         if unused:
             text = f"{name}: no image is named after a case in {', '.join(unused)}."
             notify("results", text, warning=True)
-        found += [(inner or name, matches) for inner, matches in methods]
+        found += [(inner or name, matches) for inner, matches in methods.items()]
     names = numbered([*taken, *(name for name, _ in found)])[len(taken) :]
-    return [ExternalMethod(name, matches) for name, (_, matches) in zip(names, found, strict=True)]
+    return [
+        ExternalMethod(name, matches, maps) for name, (_, matches) in zip(names, found, strict=True)
+    ]
 
 
-def _listings(root: Path, cases: Sequence[Case]) -> Iterator[tuple[str, dict[Path, str]]]:
-    """Each folder with images, by its place below `root`, and its files with their names."""
+class _Listing(NamedTuple):
+    """The images of one method's folder, with their names, and the cases that they can be of."""
+
+    place: str
+    cases: tuple[Case, ...]
+    files: dict[Path, str]
+
+
+def _listings(root: Path, cases: Sequence[Case]) -> list[_Listing]:
     if not root.is_dir():
-        yield "", {root: root.stem}
-        return
+        return [_Listing("", tuple(cases), {root: root.stem})]
     inputs = {path.resolve() for case in cases for path in case.paths}
     parts = {words(part) for case in cases for part in case.name.split("/")}
-    listings: dict[Path, dict[Path, str]] = {}
+    by_data_set: dict[Words, set[Case]] = {}
+    for case in cases:
+        for part in filter(None, case.dataset.split("/")):
+            by_data_set.setdefault(words(part), set()).add(case)
+    listings: dict[tuple[str, tuple[Case, ...]], dict[Path, str]] = {}
 
-    def walk(folder: Path, owner: Path) -> None:
+    def walk(folder: Path, place: Path, prefix: str, own: tuple[Case, ...]) -> None:
         for file in images_in(folder):
             if file.resolve() not in inputs:
-                name = file.relative_to(owner).with_suffix("").as_posix()
-                listings.setdefault(owner, {})[file] = name
-        for inner in visible(folder):
-            if inner.is_dir() and not any(map(inner.samefile, inner.parents)):
+                listings.setdefault(("/".join(place.parts), own), {})[file] = prefix + file.stem
+        inner = [f for f in visible(folder) if f.is_dir() and not any(map(f.samefile, f.parents))]
+        sets = {f: tuple(c for c in own if c in by_data_set.get(words(f.name), ())) for f in inner}
+        # In DSIFT/Middlebury/01.png, the folder picks the cases. Beside it are other data sets.
+        for each in [f for f in inner if sets[f]] or inner:
+            if sets[each]:
+                walk(each, place, prefix, sets[each])
+            elif words(each.name) in parts:
                 # In 01/DSIFT.png, the folder is part of the file's name, and is no method.
-                walk(inner, owner if words(inner.name) in parts else inner)
+                walk(each, place, f"{prefix}{each.name}/", own)
+            else:
+                walk(each, place / prefix / each.name, "", own)
 
-    walk(root, root)
-    for owner, files in listings.items():
-        yield "/".join(owner.relative_to(root).parts), files
+    walk(root, Path(), "", tuple(cases))
+    return [_Listing(*key, files) for key, files in listings.items()]
 
 
 def _matched(files: Mapping[Path, str], cases: Sequence[Case]) -> list[Match]:

@@ -101,14 +101,15 @@ def _float(table: Table, numbers: list[Column]) -> str:
     terms = {term: text for term, text in glossary([shown]).items() if term not in directions}
     bold = ["The best is in bold."] if any(column.best for column in numbers) else []
     sentences = [
-        *map(escaped, (f"{table.title}.", *bold, *table.notes[:1])),
+        *map(escaped, (f"{table.title}.", *bold, *table.caveats, *table.notes[:1])),
         *(rf"\mbox{{\emph{{{escaped(term)}}}}}: {escaped(text)}." for term, text in terms.items()),
     ]
     layout = [
         *("l" if _width(c) <= NAME_CHARACTERS else "p{20em}" for c in table.labels),
         *("r@{\\ }l" if column.asides else "r" for column in numbers),
     ]
-    headings = [*(escaped(c.heading) for c in table.labels), *map(_heading, numbers)]
+    headings = [escaped(column.heading) for column in table.labels]
+    headings += [_heading(column, table.directed) for column in numbers]
     lines = [
         r"\begin{table*}",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}",
@@ -125,12 +126,12 @@ def _float(table: Table, numbers: list[Column]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _heading(column: Column) -> str:
+def _heading(column: Column, directed: bool) -> str:
     text = escaped(column.heading)
     if metric := column.metric:
         letter, _, subscript = map(escaped, metric.symbol.partition("_"))
         text = (letter or text) + (rf"\textsubscript{{{subscript}}}" if subscript else "")
-        text += rf" ${_ARROWS[metric.better]}$"
+        text += rf" ${_ARROWS[metric.better]}$" if directed else ""
     return rf"\multicolumn{{2}}{{c}}{{{text}}}" if column.asides else text
 
 

@@ -1,13 +1,14 @@
 """Crossing recipes, solvers and sweeps into the methods of a bench, each under its own name."""
 
 import itertools
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from fusekit.bench.names import numbered
+from fusekit.bench.scripts import load_recipes
 from fusekit.errors import RecipeError
 from fusekit.problems import Problem
 from fusekit.recipes.recipe import DEFAULT_RECIPE, MODEL_SLOTS, SLOTS, Recipe
@@ -45,44 +46,67 @@ class Variations(NamedTuple):
     def where(self, keep: Callable[[str], bool]) -> "Variations":
         return Variations(*({k: v for k, v in part.items() if keep(k)} for part in self))
 
-    def of(self, name: str, base: T, change: Callable[[T, str, Any], T]) -> dict[str, T]:
-        """Each variant of `base`, by `name` followed by the swept values."""
+    def of(
+        self,
+        name: str,
+        base: T,
+        change: Callable[[T, str, Any], T],
+        has: Callable[[T, str], bool] = lambda *_: True,
+    ) -> dict[str, T]:
+        """Each variant of `base`, by `name` and the swept values that it `has` a use for."""
         axes = {key: listed(values) for key, values in self.sweep.items()}
         if empty := [key for key, values in axes.items() if not values]:
             raise RecipeError(f"The sweep of '{empty[0]}' has no values.")
-        names, variants = [], []
-        for values in itertools.product(*axes.values()):
-            swept, variant = dict(zip(axes, values, strict=True)), base
+        found = {}
+        for choice in itertools.product(*(range(len(values)) for values in axes.values())):
+            swept = {key: axes[key][at] for key, at in zip(axes, choice, strict=True)}
+            variant, used = base, set[str]()
             # Components go in before their parameters are set.
             for key, value in sorted({**self.settings, **swept}.items(), key=lambda s: "." in s[0]):
-                variant = change(variant, key, value)
-            names.append(" ".join([name, *map(_setting, swept, values)]))
-            variants.append(variant)
-        return dict(zip(numbered(names), variants, strict=True))
+                if has(variant, key):
+                    variant, used = change(variant, key, value), used | {key}
+            label = " ".join([name, *(_setting(k, v) for k, v in swept.items() if k in used)])
+            # Variants that differ only in what they have no use for are one.
+            found[tuple(p for p in zip(axes, choice, strict=True) if p[0] in used)] = label, variant
+        names = numbered(label for label, _ in found.values())
+        return dict(zip(names, (variant for _, variant in found.values()), strict=True))
+
+    def received(self, has: Callable[[str], bool]) -> str | None:
+        """In words, the settings that a method `has` a use for. Its name gives the swept ones."""
+        own = (key for key in self.settings if has(key) and key not in self.sweep)
+        return " ".join(f"{key}={_brief(self.settings[key])}" for key in own) or None
 
 
 def plan_recipes(recipes: Any, variations: Variations, align: bool) -> dict[str, Recipe]:
-    loaded = [Recipe.load(source) for source in listed(recipes) if source != "none"]
+    """A setting goes to each recipe that has a use for it, so a baseline stays as it is."""
+    loaded = [r for source in listed(recipes) if source != "none" for r in load_recipes(source)]
     named = _named(
         loaded, lambda recipe: {key: getattr(recipe, key) for key in (*SLOTS, "noise", "cells")}
     )
-    planned = {}
+    planned: dict[str, Recipe] = {}
     for name, recipe in named.items():
-        own = variations.where(partial(_goes_to, recipe, loaded))
-        for label, variant in own.of(name, recipe, Recipe.set).items():
-            planned[label] = _aligned(variant) if align else variant.unaligned()
-    return planned
+        planned |= variations.of(name, recipe, Recipe.set, takes)
+    for key in variations.keys:
+        if planned and not any(takes(recipe, key) for recipe in planned.values()):
+            # The recipe that has the most in that slot says best what is wrong.
+            slot = key.partition(".")[0]
+            max(planned.values(), key=lambda r: len(_held(r, slot))).set(key, "")
+    return {name: as_benched(r, align) for name, r in planned.items()}
 
 
-def _goes_to(recipe: Recipe, among: Sequence[Recipe], key: str) -> bool:
-    """A setting that suits none of the recipes goes to all, so that they say what is wrong."""
+def takes(recipe: Recipe, key: str) -> bool:
+    """Whether the recipe has the slot or the parameter. An unknown slot is its error to raise."""
+    slot, _, parameter = key.partition(".")
+    if recipe.method and slot in MODEL_SLOTS:
+        return False
+    if slot not in SLOTS or parameter in ("", "name"):
+        return True
+    return any(has_parameter(component, key) for component in _held(recipe, slot))
 
-    def suits(recipe: Recipe) -> bool:
-        if key.startswith("method."):
-            return recipe.method is not None and _has(recipe.method, key)
-        return not (recipe.method and key.partition(".")[0] in MODEL_SLOTS)
 
-    return suits(recipe) or not any(map(suits, among))
+def _held(recipe: Recipe, slot: str) -> tuple[Component, ...]:
+    held = getattr(recipe, slot) if slot in recipe.slots else ()
+    return held if isinstance(held, tuple) else (held,)
 
 
 def needs_solver(recipe: Recipe) -> bool:
@@ -111,19 +135,19 @@ def plan_solvers(solvers: Any, variations: Variations) -> dict[str, Solver]:
         raise RecipeError("The list of solvers is empty.")
     planned: dict[str, Solver] = {}
     for name, solver in _named([build(Solver, spec) for spec in specs], dict).items():
-        planned |= variations.where(partial(_has, solver)).of(name, solver, _set)
+        planned |= variations.of(name, solver, _set, has_parameter)
     return planned
 
 
 def check_solver_settings(solvers: Sequence[Solver], variations: Variations) -> None:
     """Refuse a setting that no solver has."""
     for key in variations.keys:
-        if solvers and not any(_has(solver, key) for solver in solvers):
+        if solvers and not any(has_parameter(solver, key) for solver in solvers):
             names = ", ".join(dict.fromkeys(solver.name for solver in solvers))
             raise RecipeError(f"Unknown parameter '{key}' of {names}. See `fusekit list solvers`.")
 
 
-def _has(component: Component, key: str) -> bool:
+def has_parameter(component: Component, key: str) -> bool:
     return key.split(".")[1] in (component.name, *type(component).model_fields)
 
 
@@ -131,8 +155,10 @@ def _set(solver: Solver, key: str, value: Any) -> Solver:
     return Recipe(solver=solver).set(key, value).solver
 
 
-def _aligned(recipe: Recipe) -> Recipe:
-    """A recipe that does not align borrows the default recipe's way."""
+def as_benched(recipe: Recipe, align: bool) -> Recipe:
+    """All recipes align, or none does. One that has no way of its own borrows the default's."""
+    if not align:
+        return recipe.unaligned()
     if any(step.aligns for step in recipe.prepare):
         return recipe
     steps = [step for step in Recipe.load(DEFAULT_RECIPE).prepare if step.aligns]
@@ -159,6 +185,19 @@ def _same(a: object, b: object) -> bool:
         return a == b
     except ValueError:  # A parameter is an array.
         return a is b
+
+
+def components(parts: Mapping[str, Any]) -> str:
+    """Every parameter of what ran, as JSON on one line, without anyone's folders."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return _brief(value) if isinstance(value, str) else value
+
+    return json.dumps(plain(describe(parts)))
 
 
 def _setting(key: str, value: Any) -> str:

@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 
 from fusekit.bench import latex, terminal
 from fusekit.bench.columns import legible
-from fusekit.bench.ranking import MetricSet, Standing, rank
+from fusekit.bench.ranking import MetricSet, Standing, by_data_set, rank
 from fusekit.bench.rows import Row, records
 from fusekit.bench.tables import rows_table, summary_tables
 
@@ -24,17 +24,34 @@ class Results(list[dict[str, Any]]):
         self._rows, self._metrics = rows, metrics
 
     def summary(self) -> list[dict[str, Any]]:
-        """Each method's rank, means, places and differences from the best; best first."""
-        standings = rank(self._rows, self._metrics).standings
+        """Each method's rank, means, places and differences from the best; best first.
+
+        Each data set is ranked by itself.
+        """
+        sets = by_data_set(self._rows).values()
+        standings = [s for rows in sets for s in rank(rows, self._metrics).standings]
         means = records([standing.means for standing in standings])
         names = list(dict.fromkeys(name for standing in standings for name in standing.places))
-        per_case = ("case", "energy", "lower_bound", "repeats", "solved_by", "skipped", "warning")
+        per_case: tuple[str, ...] = (
+            "case",
+            "frames",
+            "energy",
+            "lower_bound",
+            "repeats",
+            "solved_by",
+        )
+        per_case += ("skipped", "warning")
         return [
             {"rank": standing.rank, "cases": len(standing.rows)}
             | {key: value for key, value in record.items() if key not in per_case}
             | {key: value for name in names for key, value in _paired(standing, name).items()}
             for standing, record in zip(standings, means, strict=True)
         ]
+
+    def caveats(self) -> list[str]:
+        """What the rankings leave out, and why."""
+        rankings = (rank(rows, self._metrics) for rows in by_data_set(self._rows).values())
+        return list(dict.fromkeys(note for ranking in rankings for note in ranking.notes))
 
     def to_latex(self) -> str:
         """The means and differences of several cases, or else the rows of the one."""
@@ -62,8 +79,8 @@ class Results(list[dict[str, Any]]):
 def _paired(standing: Standing, metric: str) -> dict[str, float | None]:
     places = standing.places.get(metric, (None, None))
     difference = standing.differences.get(metric, (None, None))
-    keys = (f"{metric}_{part}" for part in ("first", "second", "difference", "margin"))
-    return dict(zip(keys, (*places, *difference), strict=True))
+    keys = (f"{metric}_{part}" for part in ("first", "second", "difference", "margin", "p"))
+    return dict(zip(keys, (*places, *difference, standing.p_values.get(metric)), strict=True))
 
 
 def _inert(value: object) -> object:

@@ -18,6 +18,9 @@ _FIELDS = (
     *("seconds", "repeats", "peak_memory_mb", "total_seconds", "total_memory_mb"),
     *("solved_by", "lossy"),
 )
+# The fields that follow the scores.
+_CONTEXT = ("dataset", "frames", "aligned", "protocol", "settings", "components")
+UNALIGNED = "the frames are not aligned, which lowers every score; pass --align"
 
 
 @dataclass(eq=False)
@@ -41,6 +44,12 @@ class Row:
     scores: dict[str, float | None] = field(default_factory=dict)
     skipped: str | None = None
     warnings: list[str] = field(default_factory=list)
+    dataset: str | None = None
+    frames: int | None = None
+    aligned: bool = False
+    protocol: str | None = None
+    settings: str | None = None
+    components: str | None = None
     # Equal for the rows of a case whose energies are the same, array for array.
     digest: str | None = None
     trace: tuple[TracePoint, ...] = ()
@@ -69,12 +78,13 @@ def score_names(rows: Iterable[Row]) -> list[str]:
 
 def records(rows: list[Row]) -> list[dict[str, Any]]:
     """Flat dictionaries, all with the same keys."""
-    taken = (*_FIELDS, "skipped", "warning")
+    taken = (*_FIELDS, "skipped", "warning", *_CONTEXT)
     scores = {f"score_{name}" if name in taken else name: name for name in score_names(rows)}
     return [
         {name: getattr(row, name) for name in _FIELDS}
         | {key: row.scores.get(name) for key, name in scores.items()}
         | {"skipped": row.skipped, "warning": "; ".join(row.warnings) or None}
+        | {name: getattr(row, name) for name in _CONTEXT}
         for row in rows
     ]
 

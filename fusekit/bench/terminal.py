@@ -21,8 +21,8 @@ def render(tables: Sequence[Table], width: int) -> Iterator[RenderableType]:
         if table.title:
             yield Text(table.title, "bold")
         yield from _blocks(table, width)
-        yield from (Text(note, "yellow") for note in table.notes)
-        if table.notes:
+        yield from (Text(note, "yellow") for note in (*table.caveats, *table.notes))
+        if table.caveats or table.notes:
             yield Text()
     yield from (Text(f"{term}: {text}", "dim") for term, text in glossary(tables).items())
 

@@ -9,13 +9,22 @@ from fusekit.bench import session
 from fusekit.bench.parallel import FolderLayout
 from fusekit.cli import options
 from fusekit.cli.console import stdout
+from fusekit.cli.score import ProtocolOption
 from fusekit.cli.terminal import print_json
 from fusekit.errors import RecipeError
 from fusekit.runtime.progress import log
 
+ResumeFlag = Annotated[bool, typer.Option(help="Go on from where the same run was interrupted.")]
+
 
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
+
+
+AlignFlag = Annotated[bool, typer.Option(help="Align the frames first.")]
+LayoutOption = Annotated[
+    str, _option("HOW", "What sibling folders are: parallel (one frame each), stacks, or auto.")
+]
 
 
 def bench(
@@ -34,7 +43,8 @@ def bench(
     recipes: Annotated[
         list[str] | None,
         _option(
-            "A,B", f"Recipes, their files, methods or 'none'. Default: {session.DEFAULT_RECIPE}."
+            "A,B",
+            f"Recipes, methods, .toml or .py files, or 'none'. Default: {session.DEFAULT_RECIPE}.",
         ),
     ] = None,
     problem: Annotated[
@@ -51,12 +61,18 @@ def bench(
     noise: options.NoiseOption = None,
     metrics: Annotated[
         list[str] | None,
-        _option("A,B", "Names, or 'all'. Default: mi, qg, qy, qcb; with a truth, psnr and ssim."),
+        _option(
+            "A,B",
+            "Names, or 'all'. Default: psnr and ssim with a truth; mi, qg, qy and qcb for pairs; "
+            "refocus for stacks.",
+        ),
     ] = None,
-    align: Annotated[bool, typer.Option(help="Align the frames first.")] = False,
-    layout: Annotated[
-        str, _option("HOW", "What sibling folders are: parallel (one frame each), stacks, or auto.")
-    ] = "auto",
+    protocol: ProtocolOption = None,
+    against: Annotated[
+        str | None, _option("METHOD", "Test the others against it. Default: against the best.")
+    ] = None,
+    align: AlignFlag = False,
+    layout: LayoutOption = "auto",
     check_scenes: Annotated[
         bool, typer.Option(help="Skip a case whose frames show different scenes.")
     ] = True,
@@ -71,6 +87,7 @@ def bench(
     latex: Annotated[Path | None, _option("FILE.tex", "Write the ranking for a paper.")] = None,
     save: Annotated[Path | None, _option("FOLDER", "Write the fused images.")] = None,
     overwrite: options.OverwriteFlag = False,
+    resume: ResumeFlag = True,
     as_json: options.JsonFlag = False,
 ) -> None:
     """Compare solvers and recipes by energy, time, memory and image quality."""
@@ -84,6 +101,8 @@ def bench(
         settings=changes | dict(map(options.split_setting, settings or ())),
         sweep=_sweeps(sweep or []),
         metrics=_joined(metrics),
+        protocol=protocol,
+        against=against,
         align=align,
         layout=cast(FolderLayout, layout),
         check_scenes=check_scenes,
@@ -94,9 +113,12 @@ def bench(
         latex=latex,
         save=save,
         overwrite=overwrite,
+        resume=resume,
     )
     if as_json:
         print_json(rows)
+        for caveat in rows.caveats():
+            log.info(caveat)
     else:
         stdout.print(rows)
     if written := [str(path) for path in (report, csv, latex, save) if path]:

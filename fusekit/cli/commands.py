@@ -14,6 +14,7 @@ _COMMANDS = {
     "edit": ("edit", "edit"),
     "batch": ("batch", "batch"),
     "bench": ("bench", "bench"),
+    "fit": ("fit", "fit"),
     "score": ("score", "score"),
     "solve": ("solve", "solve"),
     "list": ("listing", "list_components"),

@@ -9,6 +9,11 @@ from fusekit.cli.options import JsonFlag
 from fusekit.cli.terminal import print_json
 from fusekit.pipeline import scoring
 
+ProtocolOption = Annotated[
+    str | None,
+    typer.Option(metavar="stackmff", help="Score in gray, with the SSIM of the StackMFF papers."),
+]
+
 
 def score(
     sources: Annotated[list[Path], typer.Argument(metavar="SOURCE...", help="The frames.")],
@@ -20,11 +25,20 @@ def score(
         list[str] | None,
         typer.Option(metavar="A,B", help="Names, or 'all'; see `fusekit list metrics`."),
     ] = None,
+    depth: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The method's depth or decision map.")
+    ] = None,
+    true_depth: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The true depth, in any units.")
+    ] = None,
+    protocol: ProtocolOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a fused image against its sources."""
-    chosen = scoring.choose_metrics(",".join(metrics or ()))
-    scores = scoring.score(sources, fused, truth, chosen)
+    chosen = scoring.choose_metrics(",".join(metrics or ()), depth=depth is not None)
+    scores = scoring.score(
+        sources, fused, truth, chosen, depth=depth, true_depth=true_depth, protocol=protocol
+    )
     if as_json:
         print_json(scores)
         return

@@ -13,16 +13,29 @@ from fusekit.registry.component import Component
 
 Direction: TypeAlias = Literal["higher", "lower", "nearer zero"]
 
-# What a bench ranks by unless the user names metrics: the four of the mf-CRF paper's tables, and
-# the two that a truth adds. The list is fixed so that installing a plugin cannot change a ranking.
-STANDARD_METRICS = ("mi", "qg", "qy", "qcb", "psnr", "ssim")
+# What a bench ranks by unless the user names metrics: the four of the mf-CRF paper's tables, the
+# two that a truth adds, and the one for stacks. The list is fixed so that installing a plugin
+# cannot change a ranking.
+STANDARD_METRICS = ("mi", "qg", "qy", "qcb", "psnr", "ssim", "refocus")
 
 
 class Comparison:
-    """Sources, their fusion and perhaps the truth: (rows, columns, channels), all of one format."""
+    """Sources, their fusion and perhaps the truth: (rows, columns, channels), all of one format.
 
-    def __init__(self, sources: Sequence[Image], fused: Image, truth: Image | None = None) -> None:
+    `depth` is the method's depth or decision map. It and `true_depth` are (rows, columns), each in
+    its own units, and not finite where they are unknown.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Image],
+        fused: Image,
+        truth: Image | None = None,
+        depth: Image | None = None,
+        true_depth: Image | None = None,
+    ) -> None:
         self.sources, self.fused, self.truth = sources, fused, truth
+        self.depth, self.true_depth = depth, true_depth
         self.format = PixelFormat.of(fused.shape[:2], fused.shape[2], fused.dtype)
 
     @cached_property
@@ -56,6 +69,10 @@ class Metric(Component):
     better: ClassVar[Direction] = "higher"
     # Whether it measures closeness to the truth. Such a metric decides a bench's ranking.
     full_reference: ClassVar[bool] = False
+    # The cases that it can rank: those of two frames, those of more, or any.
+    made_for: ClassVar[Literal["pairs", "stacks", "any"]] = "any"
+    # Whether it scores the depth or decision map, and not the image.
+    judges_depth: ClassVar[bool] = False
     # Whether it is computed only for those who ask for it.
     on_request: ClassVar[bool] = False
     # Its heading in a LaTeX table, if not its name. What follows an underscore is a subscript.

@@ -8,6 +8,7 @@ from fusekit.metrics import Comparison, Metric
 
 
 class PairMetric(Metric):
+    made_for = "pairs"
     # Images with a shorter side have no score.
     least_side: ClassVar[int] = 1
 

@@ -10,6 +10,7 @@ class Ag(Metric):
 
     name = "ag"
     symbol = "AG"
+    made_for = "pairs"
     on_request = True
 
     def score(self, comparison: Comparison) -> float | None:

@@ -9,6 +9,7 @@ class En(Metric):
 
     name = "en"
     symbol = "EN"
+    made_for = "pairs"
     on_request = True
 
     def score(self, comparison: Comparison) -> float:

@@ -9,6 +9,7 @@ class Mi(Metric):
 
     name = "mi"
     symbol = "MI"
+    made_for = "pairs"
 
     def score(self, comparison: Comparison) -> float:
         fused = comparison.gray(comparison.fused)

@@ -8,7 +8,7 @@ from fusekit.metrics import Comparison, Metric
 
 
 class Psnr(Metric):
-    """Peak signal-to-noise ratio against the truth, in dB, over all colour channels."""
+    """Peak signal-to-noise ratio against the truth, in dB."""
 
     name = "psnr"
     symbol = "PSNR"

@@ -16,6 +16,7 @@ class Qg(Metric):
 
     name = "qg"
     symbol = "Q_G"
+    made_for = "pairs"
 
     def score(self, comparison: Comparison) -> float:
         fused_strength, fused_angle = _edges(comparison.gray(comparison.fused))

@@ -8,6 +8,7 @@ class Sd(Metric):
 
     name = "sd"
     symbol = "SD"
+    made_for = "pairs"
     on_request = True
 
     def score(self, comparison: Comparison) -> float | None:

@@ -11,6 +11,7 @@ class Sf(Metric):
 
     name = "sf"
     symbol = "SF"
+    made_for = "pairs"
     on_request = True
 
     def score(self, comparison: Comparison) -> float:

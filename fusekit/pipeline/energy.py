@@ -90,16 +90,28 @@ def build_energy(
     stack: Stack, recipe: Recipe, cell: int = 1, scale: int = 1
 ) -> tuple[Energy, EnergyBuilder]:
     """The energy of the whole stack, and a builder whose components have adapted to it."""
+    builder, measured = measure_stack(stack, recipe, cell, scale)
+    builder = adapt_unary(builder, measured)
+    return builder.energy_from(measured, Region.whole(builder.shape)), builder
+
+
+def measure_stack(
+    stack: Stack, recipe: Recipe, cell: int, scale: int
+) -> tuple[EnergyBuilder, Measurements]:
+    """The pass over the frames, and a builder whose estimators have adapted to them."""
     reduced = stack.reduced(scale)
     estimators = tuple(checked_adaptation(each, reduced) for each in recipe.activity)
     builder = EnergyBuilder(stack, replace(recipe, activity=estimators), cell, scale)
-    whole = Region.whole(builder.shape)
-    measured = builder.blank(whole)
+    measured = builder.blank(Region.whole(builder.shape))
     gather(measured.stack, [measured])
-    unary = checked_adaptation(recipe.unary, measured.evidence)
+    return builder, measured
+
+
+def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder:
+    """The builder, once its unary has learnt what it needs of the whole stack's measurements."""
+    unary = checked_adaptation(builder.recipe.unary, measured.evidence)
     motion = checked_motion(unary, measured.evidence)
-    builder = replace(builder, recipe=replace(builder.recipe, unary=unary), motion=motion)
-    return builder.energy_from(measured, whole), builder
+    return replace(builder, recipe=replace(builder.recipe, unary=unary), motion=motion)
 
 
 def _terms_within(inner: Region, prior: Prior, totals: Totals) -> Sequence[Term]:

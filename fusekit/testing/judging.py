@@ -28,10 +28,10 @@ class MetricChecks(StackChecks[Metric], ComponentChecks[Metric, Stack]):
         return [checked_score(self.subject, comparison) for comparison in comparisons]
 
     def check_prefers_sharp(self) -> None:
-        frames, truth, _ = striped(2)
+        frames, truth, labels = striped(2)
         sharp, soft = (
-            checked_score(self.subject, Comparison(frames, fused, truth))
-            for fused in (truth, blurred(truth, 3 * BLUR))
+            checked_score(self.subject, Comparison(frames, fused, truth, depth, labels))
+            for fused, depth in ((truth, labels), (blurred(truth, 3 * BLUR), 0 * labels))
         )
         better = self.subject.better
         require(

@@ -54,6 +54,21 @@ def test_a_setting_goes_to_the_recipes_that_can_use_it():
         plan.plan_recipes(Net, sweep, align=False)
 
 
+def test_an_ablation_stands_beside_baselines_that_lack_its_parameter():
+    sweep = plan.Variations({}, {"prior.weight": "1,4"})
+    recipes = plan.plan_recipes("mfcrf,guided-filter", sweep, align=False)
+    assert list(recipes) == ["mfcrf weight=1", "mfcrf weight=4", "guided-filter"]
+    assert recipes["guided-filter"] == Recipe.load("guided-filter").unaligned()
+    with pytest.raises(RecipeError, match="Did you mean 'weight'"):
+        plan.plan_recipes("guided-filter,mfcrf", plan.Variations({}, {"prior.wieght": "1"}), False)
+
+
+def test_a_parameter_is_swept_only_for_the_swept_components_that_have_it():
+    sweep = plan.Variations({}, {"prior": "seam,potts", "prior.stability": "2,3"})
+    expected = ["prior=seam stability=2", "prior=seam stability=3", "prior=potts"]
+    assert list(plan.plan_recipes("mfcrf", sweep, False)) == [f"mfcrf {x}" for x in expected]
+
+
 def test_a_plugins_metric_is_shown_but_decides_only_if_named(monkeypatch):
     class Mine(Metric):
         def score(self, comparison):
@@ -62,7 +77,8 @@ def test_a_plugins_metric_is_shown_but_decides_only_if_named(monkeypatch):
     monkeypatch.setitem(discovery.installed().entries["metric"], "mine", discovery.Entry(Mine, "p"))
     default, named = experiments._metric_set(None), experiments._metric_set("qg,mine")
     assert Mine() in default.shown
-    assert [metric.name for metric in default.deciding] == ["mi", "qg", "qy", "qcb", "psnr", "ssim"]
+    standard = ["mi", "qg", "qy", "qcb", "psnr", "ssim", "refocus"]
+    assert [metric.name for metric in default.deciding] == standard
     assert [metric.name for metric in named.deciding] == ["qg", "mine"]
 
 

@@ -83,11 +83,12 @@ def test_recipes_that_share_an_energy_and_a_solver_rank_by_quality():
     assert compared(*rows).summary()[0]["recipe"] == "y"
 
 
-def test_where_recipes_differ_the_whole_time_is_shown_and_breaks_ties():
+def test_where_recipes_differ_the_whole_time_is_shown_but_breaks_no_tie():
     slow, fast = row("s", 1, recipe="net", seconds=0.01, qg=1), row("s", 2, digest="f", qg=1)
     slow.total_seconds, fast.total_seconds = 20.0, 1.5
     results = compared(slow, fast)
-    assert [line["recipe"] for line in results.summary()] == ["r", "net"]
+    assert [line["rank"] for line in results.summary()] == [1, 1]
+    assert str(results).count("1= ") == 2
     assert "20.000" in str(results)
     assert "0.010" not in str(results)
 

@@ -15,6 +15,8 @@ from fusekit.bench.rows import Row
 from fusekit.bench.runner import CaseResult
 from fusekit.runtime import threads
 
+ARROWS = {"higher": "↑", "lower": "↓", "nearer zero": "→0"}
+
 
 class Section(NamedTuple):
     """One case, with its pictures already encoded, which takes far less memory."""
@@ -49,6 +51,7 @@ def page(rows: Sequence[Row], sections: Sequence[Section], metrics: MetricSet) -
     return environment.get_template("page.html").render(
         version=__version__,
         threads=threads.thread_count(),
+        arrows=ARROWS,
         summaries=summaries,
         sections=sections,
         glossary=tables.glossary([*summaries, *(section.table for section in sections)]),

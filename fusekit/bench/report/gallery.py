@@ -12,7 +12,8 @@ import numpy as np
 from fusekit.arrays import Image
 from fusekit.bench.evaluation import Evaluation
 
-THUMBNAIL_PIXELS = 560
+# Enough to fill a screen when a picture is enlarged. The crops show single pixels.
+THUMBNAIL_PIXELS = 1200
 CROPS, CROP_PIXELS = 3, 72
 
 
