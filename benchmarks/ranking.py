@@ -26,8 +26,8 @@ METHODS = (
 )
 BLIND = ("refocus", "qg", "mi")
 LEAST_TAU = 0.7
-# `refocus` was designed on seeds below 210, and on five GrabCut photographs.
-SEEDS, SHAPE = range(210, 216), (240, 320)
+# No constant of `refocus` was chosen on these seeds, nor on the photographs below.
+SEEDS, SHAPE = range(7000, 7006), (240, 320)
 
 Known = tuple[list[Image], Image]
 

@@ -41,6 +41,15 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_journal(tmp_path_factory):
+    """No bench resumes from the user's unfinished work, or from that of another process."""
+    folder = tmp_path_factory.mktemp("unfinished")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fusekit.bench.journal.journal_folder", lambda: folder)
+        yield
+
+
 @pytest.fixture
 def imported():
     """The modules that `fusekit ARGS...` imports, in a process of its own."""

@@ -62,6 +62,10 @@ class Case:
         return [Path(item) for item in items if isinstance(item, str | os.PathLike)]
 
     @property
+    def is_pair(self) -> bool:
+        return isinstance(self.frames, list) and len(self.frames) == 2
+
+    @property
     def is_model(self) -> bool:
         """Whether it is a UAI file in place of frames."""
         return isinstance(self.frames, Path) and is_model_file(self.frames)

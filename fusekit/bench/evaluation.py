@@ -20,6 +20,8 @@ from fusekit.bench.cases import Case
 from fusekit.bench.rows import MethodKey
 from fusekit.bench.saving import save
 from fusekit.errors import InputError
+from fusekit.frames.diagnosis import Subject
+from fusekit.frames.format import PixelFormat
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast, rescale
 from fusekit.io.opening import FilePath, Frames, open_stack
@@ -54,6 +56,8 @@ class Evaluation:
     image: Image | None = None
     # From 0 for the first label to 255 for the last.
     labels: Image | None = None
+    # What the stack was taken to be, which decides among a recipe's choices.
+    subject: Subject | None = None
 
 
 class Evaluator(ABC, Generic[K]):
@@ -300,7 +304,8 @@ class StackEvaluator(Evaluator[Variant]):
         depth = fusion.labelling.pixels if scores_depth else None
         sources = list((own if moved else common).images())
         scored = self._score(sources, fusion.image, self._truth, depth)
-        scored = replace(scored, warnings=(*warnings, *scored.warnings))
+        warnings += scored.warnings
+        scored = replace(scored, warnings=tuple(warnings), subject=fusion.diagnosis.subject)
         if self.draws and fusion.has_labels and fusion.recipe.composer.uses_labels:
             return replace(scored, labels=_shades(fusion.labels, len(self._stack)))
         return scored
@@ -355,6 +360,9 @@ class StackEvaluator(Evaluator[Variant]):
         shown = {f"frame {at}": self._drawn(stack.frames[at].read()) for at in positions}
         if isinstance(truth := self._truth, np.ndarray) and truth.shape[:2] == stack.shape:
             shown["truth"] = self._drawn(truth)
+        if self.gray:
+            luma = PixelFormat.of(stack.shape, 3, np.dtype(np.uint8)).luma
+            return {name: _rgb((rgb @ luma)[..., None]) for name, rgb in shown.items()}
         return shown
 
     def _drawn(self, image: Image) -> Image:

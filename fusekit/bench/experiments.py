@@ -72,8 +72,11 @@ class StackExperiment:
 
         folders = named_folders(results)
         cases = find_cases(inputs, layout, [path for _, path in folders] + ([save] if save else []))
-        chosen = _metric_set(metrics, protocol, any(case.depth is not None for case in cases))
+        depth = any(case.depth is not None for case in cases)
+        chosen = _metric_set(metrics, protocol, depth, all(case.is_pair for case in cases))
         only_models = all(case.is_model for case in cases)
+        if against is not None and only_models:
+            raise RecipeError("--against tests the scores of images, and a UAI model has none.")
         if rest.keys and only_models:
             raise RecipeError(f"A UAI model has no '{rest.keys[0]}'; only solver.PARAM applies.")
         external = find_external(folders, cases, taken=planned)
@@ -129,15 +132,19 @@ class StackExperiment:
             row.aligned, row.protocol = self.align, protocol.name
             if row.recipe in own:
                 recipe, solvers = own[row.recipe]
+                if (scored := result.evaluations.get(row)) and scored.subject:
+                    recipe = recipe.chosen(scored.subject)
                 _say_what_ran(row, self.variations, recipe, solvers.get(str(row.solver)))
         return result
 
 
-def _metric_set(metrics: Any, protocol: str | None = None, depth: bool = False) -> MetricSet:
+def _metric_set(
+    metrics: Any, protocol: str | None = None, depth: bool = False, pairs: bool = False
+) -> MetricSet:
     """A plugin's metric is shown by default, but decides the ranking only if the user names it."""
     named, rules = [] if metrics is None else plan.listed(metrics), protocol_named(protocol)
     deciding = choose_metrics(named or STANDARD_METRICS, rules)
-    return MetricSet(choose_metrics(named, rules, depth), deciding, bool(named), rules)
+    return MetricSet(choose_metrics(named, rules, depth, pairs), deciding, bool(named), rules)
 
 
 def _method_named(name: str, methods: Sequence[MethodKey]) -> MethodKey:
@@ -191,7 +198,7 @@ def _say_what_ran(
 
     parts: dict[str, Any] = {"problem": model} if isinstance(model, Problem) else {}
     if isinstance(model, Recipe):
-        parts = {key: getattr(model, key) for key in ("noise", "max_memory", "cells", *model.slots)}
+        parts = {key: getattr(model, key) for key in (*plan.SETTINGS, *model.slots)}
     row.settings = variations.received(has)
     row.components = plan.components(parts | ({"solver": solver} if solver else {}))
 

@@ -19,6 +19,9 @@ from fusekit.solvers import Solver
 
 T = TypeVar("T")
 
+# Besides its slots, what of a recipe can change its image.
+SETTINGS = ("subject", "nearest", "noise", "max_memory", "cells")
+
 
 def listed(given: Any) -> list[Any]:
     """The items of a list or of a text with commas, or else the one thing given."""
@@ -80,9 +83,7 @@ class Variations(NamedTuple):
 def plan_recipes(recipes: Any, variations: Variations, align: bool) -> dict[str, Recipe]:
     """A setting goes to each recipe that has a use for it, so a baseline stays as it is."""
     loaded = [r for source in listed(recipes) if source != "none" for r in load_recipes(source)]
-    named = _named(
-        loaded, lambda recipe: {key: getattr(recipe, key) for key in (*SLOTS, "noise", "cells")}
-    )
+    named = _named(loaded, lambda each: {key: getattr(each, key) for key in (*SLOTS, *SETTINGS)})
     planned: dict[str, Recipe] = {}
     for name, recipe in named.items():
         planned |= variations.of(name, recipe, Recipe.set, takes)
@@ -96,6 +97,8 @@ def plan_recipes(recipes: Any, variations: Variations, align: bool) -> dict[str,
 
 def takes(recipe: Recipe, key: str) -> bool:
     """Whether the recipe has the slot or the parameter. An unknown slot is its error to raise."""
+    if recipe.choices:
+        return any(isinstance(each, Recipe) and takes(each, key) for _, each in recipe.choices)
     slot, _, parameter = key.partition(".")
     if recipe.method and slot in MODEL_SLOTS:
         return False
@@ -159,6 +162,8 @@ def as_benched(recipe: Recipe, align: bool) -> Recipe:
     """All recipes align, or none does. One that has no way of its own borrows the default's."""
     if not align:
         return recipe.unaligned()
+    if recipe.choices:
+        return recipe.each(lambda choice: as_benched(choice, align))
     if any(step.aligns for step in recipe.prepare):
         return recipe
     steps = [step for step in Recipe.load(DEFAULT_RECIPE).prepare if step.aligns]

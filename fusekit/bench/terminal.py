@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import RenderableType
 from rich.text import Text
 
-from fusekit.bench.columns import BLANK, Column
+from fusekit.bench.columns import BLANK, TOTAL_MEMORY, TOTAL_TIME, Column
 from fusekit.bench.tables import Table, glossary
 
 GUTTER = 2
@@ -30,14 +30,17 @@ def render(tables: Sequence[Table], width: int) -> Iterator[RenderableType]:
 def _blocks(table: Table, width: int) -> Iterator[RenderableType]:
     """The table in one piece if it fits; otherwise in several, each with the labels."""
     widths = [_width(column) for column in table.labels]
+    # Unless solvers are compared, the scores are the result and come before its cost.
+    costs_only = {column.heading for column in table.effort} <= {TOTAL_TIME, TOTAL_MEMORY}
+    first, second = (table.scores, table.effort) if costs_only else (table.effort, table.scores)
     if _span(table.labels + table.effort + table.scores) <= width + GUTTER:
-        parts = [table.effort + table.scores]
+        parts = [first + second]
     else:
         allowed = max(width - _span(table.effort), LABEL_FRACTION * width)
         while sum(widths) + GUTTER * len(widths) > allowed and max(widths) > 1:
             widths[widths.index(max(widths))] -= 1
         room = width - sum(widths) - GUTTER * (len(widths) - 1)
-        parts = [*_packed(table.effort, room), *_packed(table.scores, room)]
+        parts = [*_packed(first, room), *_packed(second, room)]
     for numbers in parts:
         block = rich.table.Table(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GUTTER - 1)

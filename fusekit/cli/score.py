@@ -7,11 +7,14 @@ import typer
 
 from fusekit.cli.options import JsonFlag
 from fusekit.cli.terminal import print_json
+from fusekit.io.opening import open_frames
 from fusekit.pipeline import scoring
 
 ProtocolOption = Annotated[
     str | None,
-    typer.Option(metavar="stackmff", help="Score in gray, with the SSIM of the StackMFF papers."),
+    typer.Option(
+        metavar="gray|stackmff", help="Score in gray; or also with the StackMFF papers' SSIM."
+    ),
 ]
 
 
@@ -35,14 +38,19 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a fused image against its sources."""
-    chosen = scoring.choose_metrics(",".join(metrics or ()), depth=depth is not None)
+    names = ",".join(metrics or ())
+    known = {each.name: each for each in scoring.choose_metrics(names, depth=depth is not None)}
     scores = scoring.score(
-        sources, fused, truth, chosen, depth=depth, true_depth=true_depth, protocol=protocol
+        sources, fused, truth, names, depth=depth, true_depth=true_depth, protocol=protocol
     )
     if as_json:
         print_json(scores)
         return
     width = max(map(len, scores))
-    for metric, value in zip(chosen, scores.values(), strict=True):
-        direction = "" if metric.better == "higher" else f"  ({metric.better} is better)"
-        print(f"{metric.name:{width}}  {'-' if value is None else f'{value:.4f}{direction}'}")
+    is_stack = len(open_frames(sources, without=[fused, truth] if truth else [fused])) > 2
+    for name, value in scores.items():
+        metric = known[name]
+        remark = "" if metric.better == "higher" else f"  ({metric.better} is better)"
+        if is_stack and metric.made_for == "pairs":
+            remark += "  (made for pairs; it ranks stacks wrongly)"
+        print(f"{name:{width}}  {'-' if value is None else f'{value:.4f}{remark}'}")

@@ -19,12 +19,13 @@ class Protocol(NamedTuple):
 
 
 PROTOCOLS = {
+    "gray": Protocol("gray", "in gray", gray=True),
     "stackmff": Protocol(
         "stackmff",
         "in gray, with SSIM on 7×7 uniform windows, as StackMFF does",
         gray=True,
         parameters={"ssim": {"window": "uniform"}},
-    )
+    ),
 }
 
 

@@ -46,8 +46,8 @@ def score(
     if (depth is None) != (true_depth is None):
         raise InputError("To score depth, give both the method's map and the true depth.")
     rules = protocol_named(protocol)
-    chosen = choose_metrics(metrics, rules, depth=depth is not None)
     comparison = open_comparison(sources, fused, truth, rules.gray)
+    chosen = choose_metrics(metrics, rules, depth is not None, len(comparison.sources) == 2)
     if depth is not None and true_depth is not None:
         comparison.depth = open_depth(depth, comparison.format.shape)
         comparison.true_depth = open_depth(true_depth, comparison.format.shape)
@@ -55,9 +55,20 @@ def score(
 
 
 def choose_metrics(
-    metrics: str | Iterable[Spec] | None, protocol: Protocol | None = None, depth: bool = False
+    metrics: str | Iterable[Spec] | None,
+    protocol: Protocol | None = None,
+    depth: bool = False,
+    pairs: bool = False,
 ) -> tuple[Metric, ...]:
-    """By default, the standard metrics and those of plugins; and if asked, those of `depth`."""
+    """By default, the standard metrics and those of plugins.
+
+    Those of `depth` are added if there is any, and those for stacks left out if all are `pairs`.
+    """
+
+    def is_default(metric: Metric) -> bool:
+        needless = (metric.judges_depth and not depth) or (metric.made_for == "stacks" and pairs)
+        return not (metric.on_request or needless)
+
     if isinstance(metrics, str):
         metrics = filter(None, map(str.strip, metrics.split(",")))
     given = list(metrics or ())
@@ -69,7 +80,7 @@ def choose_metrics(
         if metric.name in parameters
         else metric
         for metric in build_many(Metric, specs)
-        if given or not (metric.on_request or (metric.judges_depth and not depth))
+        if given or is_default(metric)
     }
     return tuple(chosen.values())
 
@@ -111,7 +122,7 @@ def open_comparison(
             without, coloured = others if plain else others[::-1]
             raise ColourMismatch(
                 f"{without.name} is gray, but {coloured.name} is in colour. "
-                "To score in gray, pass --protocol stackmff."
+                "To score in gray, pass --protocol gray."
             )
     return found
 

@@ -154,14 +154,15 @@ COUNTED = Recipe().replace(
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [("stack", {}), ("mfcrf-plus", {}), ("mfcrf", {"cells.size": 2})]
+    ("name", "settings"), [("auto", {}), ("mfcrf-plus", {}), ("mfcrf", {"cells": {"size": 2}})]
 )
 def test_stages_that_are_read_back_give_the_image_of_a_whole_run(tmp_path, name, settings):
     frames = render(scene("cards", seed=1, shape=(72, 96)), 3, blur=5, breathing=0.03).frames
     stages = Stages(Case("c", frames), Psnr(), False, tmp_path, lambda slots: True)
     for weight in (0.3, 6, 0.3):
-        whole = fuse(frames, name, settings=settings | {"prior.weight": weight})
-        np.testing.assert_array_equal(stages.fuse(whole.recipe).image, whole.image)
+        asked = Recipe.load(name).set("prior.weight", weight).replace(**settings)
+        whole = fuse(frames, asked)
+        np.testing.assert_array_equal(stages.fuse(asked).image, whole.image)
 
 
 @pytest.fixture

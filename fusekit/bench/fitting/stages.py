@@ -7,6 +7,7 @@ The results wait on disk, so that memory holds one case at a time however many t
 """
 
 import pickle
+import shutil
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from fusekit.arrays import Floats, Image
 from fusekit.bench.cases import Case
 from fusekit.bench.journal import digest
 from fusekit.errors import InputError
+from fusekit.frames.diagnosis import Subject
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_stack
@@ -35,7 +37,7 @@ from fusekit.runtime.workers import dumps
 T = TypeVar("T")
 
 # What each stage's result depends on.
-PREPARED = ("noise", "max_memory", "prepare")
+PREPARED = ("subject", "nearest", "noise", "max_memory", "prepare")
 MEASURED = (*PREPARED, "cells", "activity")
 COSTS = (*MEASURED, "unary")
 TERMS = (*PREPARED, "cells", "prior")
@@ -73,6 +75,8 @@ class Stages:
 
     def fuse(self, recipe: Recipe) -> Fusion:
         """The image and the labels that `fusekit.fuse` gives."""
+        if recipe.choices:
+            recipe = recipe.chosen(self._kept(("subject",), recipe, self._subject))
         if recipe.method:
             stack = self._prepared(recipe)
             image, labels = run_method(recipe.method, stack)
@@ -95,6 +99,10 @@ class Stages:
         opened = open_comparison(frames, truth, None, self._gray)
         return list(opened.sources), opened.fused
 
+    def _subject(self, recipe: Recipe) -> Subject:
+        asked = Recipe(subject=recipe.subject, noise=recipe.noise)
+        return prepare(open_stack(self._case.frames), asked).diagnosis.subject
+
     def _prepared(self, recipe: Recipe) -> Stack:
         return self._kept(
             PREPARED, recipe, lambda _: prepare(open_stack(self._case.frames), recipe)
@@ -104,7 +112,10 @@ class Stages:
         stack = self._prepared(recipe)
         cell = budget.cell_size(stack, recipe)
         scale = budget.measuring_scale(stack, recipe, cell)
-        return measure_stack(stack, replace(recipe, prior=()), cell, scale)
+        builder, measured = measure_stack(stack, replace(recipe, prior=()), cell, scale)
+        # The evidence runs the estimators on noise, so it too is made before it is kept.
+        assert measured.evidence
+        return builder, measured
 
     def _costs(self, recipe: Recipe) -> tuple[EnergyBuilder, Floats]:
         builder, measured = self._kept(MEASURED, recipe, self._measured)
@@ -121,10 +132,15 @@ class Stages:
         if file.exists():
             return cast(T, pickle.loads(file.read_bytes()))
         result = stage(recipe)
-        if self._recurs(slots):
+        if self._recurs(slots) and _has_room(self._shelf):
             with unwritable(file):
                 file.write_bytes(dumps(result))
         return result
+
+
+def _has_room(shelf: Path) -> bool:
+    """The shelf takes at most half of what its disk had free. Past that, stages run again."""
+    return sum(file.stat().st_size for file in shelf.iterdir()) < shutil.disk_usage(shelf).free
 
 
 def _terms(like: EnergyBuilder, recipe: Recipe) -> list[Term]:
