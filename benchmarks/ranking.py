@@ -77,8 +77,8 @@ def refocus(frames: list[Image], image: Image) -> float:
 class Agreement(NamedTuple):
     # Kendall's τ with PSNR of each of `BLIND`; and of `refocus` among the methods alone.
     taus: list[float]
-    # Whether the truth and `stack` are above the mean and every frame.
-    above_unfused: bool
+    # Whether the truth is above the mean and every frame; whether `stack` is; and is so by PSNR.
+    above_unfused: tuple[bool, bool, bool]
     # How many places higher `stack` is than by PSNR.
     favour: int
     # Whether sharpening `stack`'s result raises `refocus` and lowers PSNR.
@@ -93,12 +93,14 @@ def agreement(frames: list[Image], truth: Image) -> Agreement:
     ours, psnr = found["refocus"], found["psnr"]
     taus = [kendalltau(found[name], psnr).statistic for name in BLIND]
     taus.insert(1, kendalltau(ours[: len(METHODS)], psnr[: len(METHODS)]).statistic)
-    unfused = max(ours[-2], *(refocus(frames, frame) for frame in frames))
+    unfused = [scores[-2], *(score(frames, frame, truth, "refocus,psnr") for frame in frames)]
+    best = {name: max(each[name] for each in unfused) for name in ("refocus", "psnr")}
+    above = np.array([refocus(frames, truth), ours[0]]) > best["refocus"]
     sharpened = cv2.addWeighted(images[0], 2, cv2.GaussianBlur(images[0], (0, 0), 1), -1, 0)
     after = score(frames, sharpened, truth, "refocus,psnr")
     return Agreement(
         taus,
-        min(ours[0], refocus(frames, truth)) > unfused,
+        (*above, psnr[0] > best["psnr"]),
         int((psnr > psnr[0]).sum() - (ours > ours[0]).sum()),
         after["refocus"] > ours[0] and after["psnr"] < psnr[0],
     )
@@ -113,17 +115,20 @@ def with_truth() -> bool:
     }
     print(
         "| Stacks | τ of `refocus` | Among the methods alone | τ of `qg` | τ of `mi` "
-        "| Truth and `stack` above all unfused | Places that `stack` gains | Rewards sharpening |"
+        "| Truth above all unfused | `stack` above all unfused (by PSNR) "
+        "| Places that `stack` gains | Rewards sharpening |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     met = True
     for name, stacks in sets.items():
         taus, above, favour, fooled = zip(*(agreement(*known) for known in stacks), strict=True)
         means, count = np.mean(taus, axis=0), len(taus)
-        cells = [*(f"{tau:.2f}" for tau in means), f"{sum(above)} of {count}"]
+        truth, ours, by_psnr = np.array(above).T
+        cells = [*(f"{tau:.2f}" for tau in means), f"{truth.sum()} of {count}"]
+        cells += [f"{ours.sum()} ({by_psnr.sum()}) of {count}"]
         cells += [f"{np.mean(favour):+.2f}", f"{sum(fooled)} of {count}"]
         print(f"| {name} | {' | '.join(cells)} |".replace(" -", " −"), flush=True)
-        met &= means[0] >= LEAST_TAU and all(above)
+        met &= means[0] >= LEAST_TAU and truth.all() and ours[by_psnr].all()
     return met
 
 
