@@ -2,8 +2,10 @@
 
 Blur is the same on both sides of the plane of focus, but an outline belongs to the nearer side: it
 is sharp in that side's frame. So where the sharpest frame jumps, the nearer of the two frames has
-more detail across the jump than along it. Where outlines are few, the picture's layout decides.
+more detail across the jump than along it. The picture's layout adds weaker evidence.
 """
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,17 +15,34 @@ from fusekit.frames.diagnosis import End
 from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
+from fusekit.imaging.values import weighted_sum
 from fusekit.runtime import threads
 
 # So many frames, spread over the stack, are examined. A jump is then about an eighth of it or more.
 FRAMES = 7
 # In pixels of a preview, the radius of the window in which a jump is judged.
 RADIUS = 6
-# A surface has texture if its detail changes with focus by this much, where the picture's own
-# standard deviation is 50. Weaker rims of blur beside an edge pass for a second surface.
-TEXTURE = 1.0
-# In standard errors: the evidence of outlines that settles the question.
-SURE = 2.0
+# A surface has texture if its detail changes with focus by this many standard deviations of the
+# noise. That is twice the detail that noise gives.
+TEXTURE = 0.4
+# Texture is in focus if its share of fine detail is this much of the picture's. The rim of blur
+# beside a strong edge has less, and would pass for a second surface.
+IN_FOCUS = 0.3
+# In standard errors of the outlines: what a correlation of 1 in the layout is worth, by logistic
+# regression on a hundred stacks and pairs; and the evidence that settles the question.
+LAYOUT, SURE = 2.3, 2.0
+# The least standard error of the votes, so that a few faint ones decide nothing.
+CHANCE = 2.0
+
+
+class _Detail(NamedTuple):
+    """Of one frame, in units of its `contrast`, so that exposure does not matter."""
+
+    contrast: float
+    band: Floats
+    # Round each 2×2 pixels: the energy of `band`, and that of the octave below it.
+    fine: Floats
+    coarse: Floats
 
 
 def nearest_end(stack: Stack) -> tuple[End, str]:
@@ -37,46 +56,50 @@ def nearest_end(stack: Stack) -> tuple[End, str]:
     # Counted from both ends, so that the reversed stack gives the same frames.
     half = np.linspace(0, len(stack) - 1, FRAMES)[: (FRAMES + 1) // 2].round().astype(int)
     positions = sorted({*half.tolist(), *(len(stack) - 1 - half).tolist()})
-    bands, energies = zip(
-        *threads.parallel_map(_detail, [previews[at] for at in positions]), strict=True
-    )
-    labels, textured = _sharpest(energies)
-    evidence = _outlines(bands, labels, textured)
-    ground = "content" if abs(evidence) >= SURE else "guess"
-    if ground == "guess":
-        evidence += SURE * _layout(labels, textured)
-    return "first" if evidence >= 0 else "last", ground
+    details = threads.parallel_map(_detail, [previews[at] for at in positions])
+    # The band responds most to detail that is about two pixels wide.
+    noise = 2 * stack.grain(2 * stack.preview_scale) / stack.levels.gain
+    labels, texture = _sharpest(details, noise / float(np.median([d.contrast for d in details])))
+    outlines = _outlines([each.band for each in details], labels, texture)
+    evidence = outlines + LAYOUT * _layout(labels, texture)
+    sure = min(abs(evidence), np.sign(evidence) * outlines) >= SURE
+    return "first" if evidence >= 0 else "last", "content" if sure else "guess"
 
 
-def _detail(preview: Preview) -> tuple[Floats, Floats]:
-    """The fine detail, and its energy round each 2×2 pixels."""
-    gray = cv2.GaussianBlur(preview.gray(), (3, 3), 0)
-    band = gray - cv2.GaussianBlur(gray, (5, 5), 0)
-    return band, blur(np.asarray(cv2.pyrDown(band * band), np.float32), 1)
+def _detail(preview: Preview) -> _Detail:
+    gray = weighted_sum(preview.frame.read(), preview.luma)
+    gray = np.asarray(cv2.GaussianBlur(gray, (3, 3), 0), np.float32)
+    mean, deviation = (each.item() for each in cv2.meanStdDev(gray))
+    gray -= np.float32(mean)
+    gray /= np.float32(deviation or 1)
+    fine, coarse = (each - cv2.GaussianBlur(each, (5, 5), 0) for each in (gray, cv2.pyrDown(gray)))
+    energy = np.asarray(cv2.pyrDown(fine * fine), np.float32)
+    return _Detail(deviation or 1, fine, blur(energy, 1), blur(coarse * coarse, 1))
 
 
-def _sharpest(energies: tuple[Floats, ...]) -> tuple[Ints, Floats]:
-    """For each 2×2 pixels: the sharpest frame, and the least texture in the window round it."""
-    least, most, labels = (
-        energies[0].copy(),
-        energies[0].copy(),
-        np.zeros(energies[0].shape, np.uint8),
-    )
-    for position, energy in enumerate(energies):
-        labels[energy > most] = position
-        np.minimum(least, energy, out=least)
-        np.maximum(most, energy, out=most)
-    window = np.ones((RADIUS + 1,) * 2, np.uint8)
-    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), np.asarray(
-        cv2.erode(most - least, window), np.float32
-    )
+def _sharpest(details: list[_Detail], noise: float) -> tuple[Ints, Floats]:
+    """For each 2×2 pixels: the sharpest frame, and the strength of its texture if it is sharp."""
+    least, most, coarse = details[0].fine.copy(), details[0].fine.copy(), details[0].coarse.copy()
+    labels = np.zeros(most.shape, np.uint8)
+    for position, each in enumerate(details):
+        sharper = each.fine > most
+        np.putmask(labels, sharper, position)
+        np.putmask(coarse, sharper, each.coarse)
+        np.minimum(least, each.fine, out=least)
+        np.maximum(most, each.fine, out=most)
+    change = most - least
+    textured = change > (TEXTURE * noise) ** 2
+    usual = np.vdot(change, textured) / (np.vdot(coarse, textured) or 1)
+    textured &= blur(change, 1) > IN_FOCUS * usual * blur(coarse, 1)
+    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), np.sqrt(change) * textured
 
 
-def _outlines(bands: tuple[Floats, ...], labels: Ints, textured: Floats) -> float:
+def _outlines(bands: list[Floats], labels: Ints, texture: Floats) -> float:
     """By how many standard errors the earlier frames own the outlines."""
     jumps = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     inner = np.s_[RADIUS:-RADIUS:2, RADIUS:-RADIUS:2]
-    y, x = 2 * np.array(np.nonzero((jumps[inner] > 0) & (textured[inner] > TEXTURE**2))) + RADIUS
+    surrounded = cv2.erode((texture > 0).view(np.uint8), np.ones((RADIUS + 1,) * 2, np.uint8))
+    y, x = 2 * np.array(np.nonzero(jumps[inner] * surrounded[inner])) + RADIUS
     down, across = (each[y, x] for each in np.gradient(blur(labels.astype(np.float32), RADIUS / 4)))
     normals = np.exp(1j * np.arctan2(down, across))
     shares, sides = np.zeros((2, len(y))), np.zeros((2, len(y)), int)
@@ -88,11 +111,11 @@ def _outlines(bands: tuple[Floats, ...], labels: Ints, textured: Floats) -> floa
         for position, band in enumerate(bands):
             own = np.flatnonzero(sides[side] == position)
             shares[side, own] = (_coherence(band, y[own], x[own]) / normals[own] ** 2).real
-    votes = (shares[0] - shares[1]) * (sides[1] - sides[0]).clip(0)
+    votes = (shares[0] - shares[1]) * (sides[1] - sides[0]).clip(0) / (len(bands) - 1)
     # Votes along one outline are not independent, so they are first added up in blocks.
     side = 3 * RADIUS
     totals = np.bincount(y // side * labels.shape[1] + x // side, votes)
-    return float(totals.sum() / (np.linalg.norm(totals) + 1e-9))
+    return float(totals.sum() / np.hypot(np.linalg.norm(totals), CHANCE))
 
 
 def _coherence(band: Floats, y: Ints, x: Ints) -> np.ndarray:
@@ -106,11 +129,11 @@ def _coherence(band: Floats, y: Ints, x: Ints) -> np.ndarray:
     return np.asarray(squares.sum(axis=(1, 2)) / (np.abs(squares).sum(axis=(1, 2)) + 1e-9))
 
 
-def _layout(labels: Ints, textured: Floats) -> float:
+def _layout(labels: Ints, texture: Floats) -> float:
     """How far later frames are sharp where pictures are usually farther, as the sum of two
     correlations: towards the top, and away from the middle."""
     y, x = np.meshgrid(*(np.linspace(-1, 1, side)[::4] for side in labels.shape), indexing="ij")
-    weights = np.tanh(textured[::4, ::4] / TEXTURE**2).ravel() + 1e-9
+    weights = texture[::4, ::4].ravel() + 1e-12
     moments = np.cov(
         [each.ravel() for each in (labels[::4, ::4], -y, x * x + y * y)], aweights=weights
     )

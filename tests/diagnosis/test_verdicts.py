@@ -20,6 +20,10 @@ def cards():
     return render(scene("cards", 4, SHAPE), 5, blur=6).frames
 
 
+def near_end(frames):
+    return prepare(open_stack(frames), Recipe()).diagnosis.nearest
+
+
 def random_stack(seed):
     rng = np.random.default_rng(seed)
     if seed % 3 == 0:
@@ -47,10 +51,21 @@ def test_the_type_of_the_samples_decides_nothing(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_outlines_tell_the_near_end_and_reversing_reverses_it(seed):
     frames = render(scene("cards", seed, (240, 320)), 4 + seed, blur=6).frames
-    ends = [
-        prepare(open_stack(each), Recipe()).diagnosis.nearest for each in (frames, frames[::-1])
-    ]
-    assert ends == ["first", "last"]
+    assert [near_end(frames), near_end(frames[::-1])] == ["first", "last"]
+
+
+@pytest.mark.parametrize(("seed", "count"), [(5, 8), (6, 8), (7, 5)])
+def test_a_dome_is_nearer_than_its_rim_and_the_blur_round_it(seed, count):
+    backdrop, body, *_ = (specimen := scene("specimen", seed, SHAPE)).surfaces
+    dome = specimen._replace(surfaces=[backdrop, body._replace(depth=2 * body.depth - 1)])
+    frames = render(dome, count, blur=8).frames
+    assert [near_end(frames), near_end(frames[::-1])] == ["first", "last"]
+
+
+def test_the_near_frame_is_found_in_public_pairs(data):
+    # Frame A of each is focused on the foreground.
+    pairs = [sorted((data / "lytro").glob(f"{number:02}-*")) for number in range(1, 21)]
+    assert [near_end(pair) for pair in pairs].count("first") >= 19
 
 
 def test_weak_evidence_for_the_near_end_is_said_to_be_weak():
