@@ -39,8 +39,15 @@ def membership_of(stack: Stack, pyramids: Pyramids, *, any_instrument: bool = Fa
         return max(in_place, link(a, b, [], pyramids.noise).correlation)
 
     sound = [at for at in range(len(stack)) if at not in strays]
+    blanks = [at for at in sound if thumbnails[at].is_blank]
+
+    def is_bare(at: int) -> bool:
+        """Whether it is like the nearest blank frame, but for specks."""
+        blank = min(blanks, key=lambda other: abs(other - at), default=None)
+        return blank is not None and correlation(thumbnails[at], thumbnails[blank]) >= ALIKE
+
     # The pages of one file are one stack, however much they differ.
-    shown = [] if len(stack.paths) == 1 else [at for at in sound if not thumbnails[at].is_blank]
+    shown = [] if len(stack.paths) == 1 else [at for at in sound if not is_bare(at)]
     groups = _groups(shown, likeness) or [[]]
     # A frame that shows nothing but the ground is beyond the subject, or blurs it away.
     groups[0] += sorted(set(sound) - set(shown))
