@@ -27,6 +27,11 @@ def migrated(document: Mapping[str, Any], version: int | None) -> dict[str, Any]
     return own | {"choices": {"surface": surface, "sections": sections}}
 
 
+def successors(name: str) -> tuple[str, ...]:
+    """The names of the recipes that do today what this one of format 1 did."""
+    return ("stack", "sections") if name == "stack" else (name,)
+
+
 def _on_sections(document: Mapping[str, Any]) -> dict[str, Any]:
     """The slots of a recipe of format 1 that acted otherwise on optical sections, as they acted."""
     slots: dict[str, Any] = {}

@@ -12,6 +12,7 @@ from fusekit.errors import ForeignEditsError, InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
+from fusekit.recipes.migration import successors
 from fusekit.recipes.recipe import Recipe
 from fusekit.retouch.edits import MAX_RADIUS, Corners, Edits, Stroke, View
 from fusekit.retouch.provenance import Match, Provenance
@@ -85,16 +86,19 @@ def _tell_changes(stored: Edits, now: Edits, matches: Mapping[int, Match], name:
         warn(f"{name} knows {_names(stored, unsure)} only by name, as the bytes have changed.")
     if any(match.twin for match in matches.values()):
         warn(f"{name} was painted on these shots in another format, so check the strokes' places.")
-    if _differ(_settings(stored.recipe), _settings(now.recipe)):
+    if _is_other_recipe(stored.recipe, now.recipe):
         warn(f"{name} was made with another recipe or other options, so check the result.")
 
 
-def _settings(recipe: str) -> object:
+def _is_other_recipe(stored: str, current: str) -> bool:
     try:
-        document = tomllib.loads(recipe)
+        then, now = tomllib.loads(stored), tomllib.loads(current)
     except (ValueError, RecursionError):
-        return recipe
-    return {key: document[key] for key in document.keys() - {"format", "name", "description"}}
+        return True
+    if then.get("format") != now["format"]:
+        # The defaults changed with the format, and cannot be told from what the user set.
+        return now["name"] not in successors(str(then.get("name")))
+    return _differ(then, {key: now[key] for key in now.keys() - {"name", "description"}})
 
 
 def _differ(then: object, now: object) -> bool:

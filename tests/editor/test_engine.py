@@ -226,6 +226,13 @@ def test_edits_of_format_1_keep_opening(frames):
     assert editor.fusion().labels[[20, 35, 100], [20, 50, 190]].tolist() == [3, 0, 1]
 
 
+@pytest.mark.parametrize("recipe", ["auto", "sections", "sml-only"])
+def test_the_default_of_an_earlier_release_is_not_another_recipe(frames, recipe):
+    fusion = fuse(frames, recipe, edits=Path(__file__).with_name("format-1.json"))
+    told = any("another recipe" in notice.text for notice in fusion.notices)
+    assert told == (recipe == "sml-only")
+
+
 def test_edits_of_format_1_are_saved_again_whole(frames, tmp_path):
     old = Path(__file__).with_name("format-1.json").read_text()
     (path := tmp_path / "e.json").write_text(old)
