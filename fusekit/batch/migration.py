@@ -30,7 +30,10 @@ def was_made_from(
     from fusekit.io.stored_recipe import stored_recipe
 
     image, *labels = (output / name for name in record.outputs)
-    texts = {recipe.to_toml()}
+    texts = set[str]()
+    # That version had no recipe with choices, nor any that is end to end.
+    if not (recipe.choices or recipe.method):
+        texts.add(_as_keyed(recipe.to_toml(), recipe))
     for path in (image, *labels):
         # It may be gone, have no place for a recipe (BMP), or have been saved by another program.
         with suppress(Exception):
@@ -53,5 +56,5 @@ def _as_keyed(stored: str, recipe: Recipe) -> str:
             return [restored(item) for item in value]
         return paths.get(value, value)
 
-    document = tomllib.loads(stored)
+    document = tomllib.loads(stored) | {"format": 1}
     return tomli_w.dumps({key: restored(document[key]) for key in _KEYS})

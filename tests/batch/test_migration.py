@@ -90,4 +90,7 @@ def test_run_replaces_the_aligned_frames_of_the_second_release(cli):
 
 def test_absolute_paths_are_restored_to_a_stored_recipe():
     recipe = Recipe().replace(activity={"name": "ica", "filters": str(SHIPPED_FILTERS)})
-    assert _as_keyed(recipe.to_toml(folders=False), recipe) == recipe.to_toml()
+    # As that release wrote it.
+    keyed = recipe.to_toml().replace('subject = "auto"\nnearest = "auto"\n', "")
+    keyed = keyed.replace("format = 2", "format = 1")
+    assert _as_keyed(recipe.to_toml(folders=False), recipe) == keyed

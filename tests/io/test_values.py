@@ -39,4 +39,4 @@ def test_other_channels_do_not_change_the_guiding_one(striped, tmp_path):
     planes = np.stack([guide, guide[:, ::-1], guide[::-1, :, ::-1], guide * 0.1], axis=1)
     tifffile.imwrite(tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "ZCYX"})
     together = fuse(open_stack(tmp_path / "a.tif", channel=0), prepare=[]).image[..., 0]
-    assert np.abs(together - fuse(list(guide), prepare=[]).image).mean() < 0.1
+    assert np.abs(together - fuse(list(guide), "sections", prepare=[]).image).mean() < 0.1
