@@ -66,7 +66,9 @@ def _spoilt(stack: Stack, thumbnails: Sequence[Thumbnail]) -> dict[int, str]:
     spoilt = {}
     for at, each in enumerate(thumbnails):
         if 0 <= MISFIRE * lights[at] < lights[usual]:
-            spoilt[at] = "is too dark"
+            # Of two frames, a dark one that shows something else may be another instrument's.
+            if len(stack) > 2 or each.is_blank or correlation(each, thumbnails[usual]) >= ALIKE:
+                spoilt[at] = "is too dark"
         elif each.is_blank and not thumbnails[usual].has_ground(each):
             spoilt[at] = "is blank"
     return spoilt

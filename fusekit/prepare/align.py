@@ -3,12 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
-from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
 from fusekit.prepare import Step
 from fusekit.prepare.crop import Crop
-from fusekit.prepare.screen import Screen
+from fusekit.prepare.screen import Screen, too_few
 from fusekit.runtime.notices import notify
 
 _UNDONE = {
@@ -87,11 +86,7 @@ class Align(Step):
         misfits = [frame for frame in stack.frames if frame.number in strays]
         names = [frame.name for frame in misfits]
         if misfits and self.misfits == "drop":
-            causes = "; ".join(f"{frame.name} {strays[frame.number]}" for frame in misfits)
-            raise InputError(
-                f"Too few frames look alike to be aligned: {causes}. If the frames are "
-                "registered, pass --no-align; for infrared or medical pairs, --recipe mfcrf."
-            )
+            raise too_few(stack, strays, "If the frames are registered, pass --no-align. ")
         if misfits:
             text = f"Not like the other frames, so taken as registered: {', '.join(names)}."
             notify("motion", text, frames=names)

@@ -1,5 +1,6 @@
 """Acting on the diagnosis of which frames belong, without moving any pixel."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -33,6 +34,8 @@ class Screen(Step):
             for number, why in found.strays.items()
             if found.has_majority or why != UNLIKE
         }
+        if len(stack) - len(strays) < 2:
+            raise too_few(stack, strays)
         for frame in stack.frames:
             if reason := strays.get(frame.number):
                 text = f"{frame.name} {reason}, and is left out."
@@ -40,6 +43,16 @@ class Screen(Step):
         kept = stack.with_frames([each for each in stack.frames if each.number not in strays])
         stray = stack.reference.number in strays
         return replace(kept, reference=kept.frames[0]) if stray else kept
+
+
+def too_few(stack: Stack, strays: Mapping[int, str], advice: str = "") -> InputError:
+    causes = (
+        f"{each.name} {strays[each.number]}" for each in stack.frames if each.number in strays
+    )
+    return InputError(
+        f"Too few frames look alike to be fused: {'; '.join(causes)}. {advice}"
+        "For infrared or medical pairs, pass --recipe mfcrf."
+    )
 
 
 def _several_stacks(stack: Stack, scenes: tuple[tuple[int, ...], ...]) -> InputError:
