@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusekit.arrays import Floats, Image
+from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import merge, split
 from fusekit.imaging.laplacian import WHITE_NOISE, decompose
@@ -24,6 +24,8 @@ QUANTILE_SHARE = np.array([0.96, 0.91, 0.83])
 PLAIN_RATIO, MIN_PLAIN = 0.6, 0.2
 # Clipping hides noise, so tiles with more than this share of clipped values do not count.
 MAX_CLIPPED, HEAVY_CLIPPING = 0.02, 0.3
+# The share of a picture's range that counts as its end.
+END = 0.02
 
 
 def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
@@ -55,14 +57,24 @@ def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
         joined = tiles.reshape(len(rows) * inner, len(columns) * inner, -1)
         return reduce(joined, inner).reshape(len(rows) * len(columns), -1)
 
-    variances = np.stack([per_tile(band**2) for band in decompose(sheet, levels)[:-1]], axis=1)
+    *bands, coarsest = decompose(sheet, levels)
+    variances = np.stack([per_tile(band**2) for band in bands], axis=1)
     # Floats may go beyond black and white, but a run of exactly those values was clipped too.
     white, black = (
         full_scale(image.dtype),
         0 if image.dtype.kind == "f" else np.iinfo(image.dtype).min,
     )
     clipped = (sheet == black) | (np.abs(sheet - white) < white * 1e-5)
+    clipped |= _is_crushed(sheet, bands[0], coarsest)
     return np.concatenate([variances, per_tile(clipped.astype(np.float32))[:, None]], axis=1)
+
+
+def _is_crushed(sheet: Floats, finest: Floats, coarsest: Floats) -> Mask:
+    """Cameras and editors also clip short of black and white. That leaves exactly even areas at the
+    ends of the picture's own range."""
+    low, high = coarsest.min(axis=(0, 1)), coarsest.max(axis=(0, 1))
+    outermost = np.abs(sheet - (low + high) / 2) >= (0.5 - END) * (high - low)
+    return np.asarray(outermost & (np.abs(finest) <= 1e-6 * (high - low).max()))
 
 
 def estimate_noise(frames: Sequence[Floats]) -> Floats:

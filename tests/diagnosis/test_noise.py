@@ -18,9 +18,10 @@ def test_white_noise_is_measured_through_the_texture(sigma):
     assert measured(np.array(frames)[..., 1] + noise).noise == pytest.approx(sigma, rel=0.2)
 
 
-def test_a_clipped_background_does_not_hide_the_noise():
+@pytest.mark.parametrize("level", [255, 240, 1])
+def test_a_clipped_background_does_not_hide_the_noise(level):
     frames = np.random.default_rng(0).normal(100, 4, (3, 200, 400)).round().astype(np.uint8)
-    frames[:, :, :250] = 255
+    frames[:, :, :250] = level
     assert measured(frames).noise == pytest.approx(4, rel=0.1)
 
 
