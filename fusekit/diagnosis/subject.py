@@ -1,8 +1,8 @@
 """Whether the frames are photographs of a surface, or optical sections through a specimen.
 
 A lit surface has as much dark detail as bright. A specimen that glows has only bright detail, on an
-empty ground. Stars and glints look like that too, but glints clip, and both come in natural colours
-and keep their light when they blur.
+empty ground. Stars and glints look like that too, but both come in natural colours, and glints are
+so bright that they stay white when they blur.
 """
 
 import math
@@ -22,8 +22,13 @@ from fusekit.runtime import threads
 # nine in ten real photographs less than this.
 GLOWING = 0.4
 # As a share of the range: how far the median lies above the darkest parts if the ground is empty.
-# Real sections reach 0.05. Clipping hides how bright a glint is, so beside it half of this holds.
-EMPTY = 0.06
+# Real sections reach 0.05, or 0.08 if overexposed, and photographs with bright detail start at 0.13.
+EMPTY = 0.09
+# A glint lies on a surface, which shows by at least this much.
+LIT = 0.01
+# Over this share of a glint's area is white, and even in its sharpest frame over this share of
+# the most that is white in any. An overexposed specimen falls short in one or the other.
+GLINT = 0.37
 # Dyes in false colour mix at most two hues, so a third varies by no more than rounding: this share.
 THIRD_HUE = 0.005
 
@@ -50,11 +55,26 @@ def subject_of(stack: Stack, pyramids: Pyramids) -> tuple[Subject, str]:
     if np.vdot(dim, bright) < EMPTY * np.vdot(bright, bright) and bright.max() > 255 * EMPTY:
         return "sections", "content"
     signed, unsigned = np.sum(cubes, axis=0)
-    pixels = stack.frames[int(np.argmax(cubes, axis=0)[0])].read(scale=stack.preview_scale)
-    pixels = pixels[..., : stack.format.colours]
-    glints = pixels.max() == stack.levels.white and ground - darkest > 255 * EMPTY / 2
-    glows = signed > GLOWING * unsigned and not glints and _is_dyed(pixels)
-    return "sections" if glows else "surface", "content"
+    if signed <= GLOWING * unsigned:
+        return "surface", "content"
+    pixels = _preview(stack, int(np.argmax(cubes, axis=0)[0]))
+    glints = ground - darkest > 255 * LIT and _has_glints(stack, pixels, ground)
+    return "sections" if _is_dyed(pixels) and not glints else "surface", "content"
+
+
+def _preview(stack: Stack, position: int) -> Image:
+    return stack.frames[position].read(scale=stack.preview_scale)[..., : stack.format.colours]
+
+
+def _has_glints(stack: Stack, liveliest: Image, ground: float) -> bool:
+    def area(pixels: Image, level: float) -> int:
+        return int(np.count_nonzero(pixels > stack.levels.black + level / stack.levels.gain))
+
+    white, bright = 0.9 * 255, ground + (255 - ground) / 4
+    if area(liveliest, white) <= GLINT * area(liveliest, bright):
+        return False
+    areas = [area(_preview(stack, at), white) for at in range(len(stack))]
+    return min(areas) > GLINT * max(areas)
 
 
 def _describe(pyramids: Pyramids, position: int) -> tuple[Floats, Floats]:

@@ -60,6 +60,15 @@ def test_sections_of_two_dyes_keep_their_values(second):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_gray_glints_are_told_from_overexposed_cells(seed):
+    beads = render(scene("beads", seed, (150 * (seed + 1), 200 * (seed + 1))), 4, blur=4 + 3 * seed)
+    assert subject([frame[..., 1] for frame in beads.frames]) == "surface"
+    made = sections(8, SHAPE, seed=seed, cells=150, thickness=3 + seed)
+    cells = np.array(made.frames) - made.ground
+    assert subject(list(cast(cells * 255 / np.quantile(cells, 0.99), np.uint8))) == "sections"
+
+
 def test_a_pixel_size_marks_sections_which_are_relit_only_when_asked(tmp_path):
     frames = render(scene("cards", 3, SHAPE), 5, blur=5).frames
     dimming = np.array([cast(f[..., 1] * 0.9**z, np.uint8) for z, f in enumerate(frames)])
