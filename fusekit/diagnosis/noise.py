@@ -29,13 +29,13 @@ END = 0.02
 
 
 def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
-    """(tiles, levels + 1, channels and luma): each level's variance, then the clipped share."""
+    """(tiles, levels + 2, channels and luma): variances, then the shares crushed and clipped."""
     levels = len(WHITE_NOISE)
     shortest = min(image.shape[:2])
     # A single tile would hold what is sharp in every frame, and that would pass for noise.
     side = min(TILE, max(shortest // 2 >> levels, 2) << levels)
     if side > shortest:
-        return np.zeros((0, levels + 1, len(luma) + 1), np.float32)
+        return np.zeros((0, levels + 2, len(luma) + 1), np.float32)
     rows, columns = (
         np.linspace(0, length - side, min(GRID, length // side)).astype(int)
         for length in image.shape[:2]
@@ -65,8 +65,9 @@ def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
         0 if image.dtype.kind == "f" else np.iinfo(image.dtype).min,
     )
     clipped = (sheet == black) | (np.abs(sheet - white) < white * 1e-5)
-    clipped |= _is_crushed(sheet, bands[0], coarsest)
-    return np.concatenate([variances, per_tile(clipped.astype(np.float32))[:, None]], axis=1)
+    masks = _is_crushed(sheet, bands[0], coarsest), clipped
+    shares = np.stack([per_tile(each.astype(np.float32)) for each in masks], axis=1)
+    return np.concatenate([variances, shares], axis=1)
 
 
 def _is_crushed(sheet: Floats, finest: Floats, coarsest: Floats) -> Mask:
@@ -85,9 +86,13 @@ def estimate_noise(frames: Sequence[Floats]) -> Floats:
         clipped = tiles[:, -1, channel]
         # Heavy noise clips a little everywhere; then the least clipped tiles must do.
         allowed = max(MAX_CLIPPED, min(float(np.quantile(clipped, 0.25)), HEAVY_CLIPPING))
-        unclipped = tiles[clipped <= allowed, :-1, channel]
+        unclipped = tiles[clipped <= allowed, :-2, channel]
         if not len(unclipped):
             continue
+        # Crushed tiles are the plainest. Without them texture would pass for noise, so they stay,
+        # as noisy as the quietest of the others.
+        if (sound := tiles[clipped <= allowed, -2, channel] <= MAX_CLIPPED).any():
+            unclipped = np.maximum(unclipped, unclipped[sound].min(axis=0))
         quietest = np.quantile(unclipped, QUANTILE, axis=0) / QUANTILE_SHARE
         plain = unclipped[:, 2] < PLAIN_RATIO * unclipped[:, 1]
         white = quietest[0] * WHITE_NOISE / WHITE_NOISE[0]

@@ -22,7 +22,7 @@ from fusekit.runtime import threads
 # nine in ten real photographs less than this.
 GLOWING = 0.4
 # As a share of the range: how far the median lies above the darkest parts if the ground is empty.
-# Real sections reach 0.05, or 0.08 if overexposed, and photographs with bright detail start at 0.13.
+# Real sections reach 0.05, or 0.08 if overexposed, and photographs of like skew start at 0.13.
 EMPTY = 0.09
 # A glint lies on a surface, which shows by at least this much.
 LIT = 0.01
