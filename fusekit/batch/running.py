@@ -3,7 +3,7 @@
 import logging
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,8 +25,12 @@ def run_batch(
     settings: Settings,
     workers: int | None = None,
     scheduler: str | None = None,
+    tell: Callable[[Outcome], None] = lambda outcome: None,
 ) -> list[Outcome]:
-    """Fuse each group into `output`, here or on a Dask cluster. Outcomes are in their order."""
+    """Fuse each group into `output`, here or on a Dask cluster. Outcomes are in their order.
+
+    `tell` gets each as soon as it is known.
+    """
     outcomes: dict[str, Outcome] = {}
     state = output.absolute() / STATE_FOLDER
     with _locked(output.absolute()) as alone, _scratch(state, alone) as scratch:
@@ -36,6 +40,7 @@ def run_batch(
             task = Task(replace(group, files=files), settings, output.absolute(), scratch)
             if outcome := task.settled():
                 outcomes[group.name] = _announced(outcome)
+                tell(outcome)
             else:
                 pending.append(task)
         if pending:
@@ -45,6 +50,7 @@ def run_batch(
             with closing(work), progress.step("Fusing stacks", len(pending)) as advance:
                 for outcome in work:
                     outcomes[outcome.name] = _announced(outcome)
+                    tell(outcome)
                     advance()
     return [outcomes[group.name] for group in groups]
 

@@ -12,23 +12,24 @@ import typer
 
 from fusekit.cli import options
 from fusekit.errors import InputError
-from fusekit.runtime.atomic import unwritable
 from fusekit.runtime.progress import log
 
 
 @options.with_stacking
 def edit(
-    path: Annotated[
-        Path | None,
+    paths: Annotated[
+        list[Path] | None,
         typer.Argument(
-            metavar="[PATH]", help="A folder of frames or stacks, or a multi-page TIFF."
+            metavar="[PATH]...",
+            help="A folder of frames or stacks, a multi-page file, or the frames of one stack. "
+            "Without any, you choose a folder on the page.",
         ),
     ] = None,
     sample: Annotated[bool, typer.Option("--sample", help="Open the built-in stack.")] = False,
     output: Annotated[
-        Path,
-        typer.Option("--output", "-o", metavar="FOLDER", help="Where exports go."),
-    ] = Path(),
+        Path | None,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Where results go."),
+    ] = None,
     edits: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Keep the strokes here, and not beside the frames."),
@@ -39,32 +40,46 @@ def edit(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
+    until_closed: Annotated[
+        bool, typer.Option("--until-closed", help="Stop once the page is closed.")
+    ] = False,
+    print_exports: Annotated[
+        bool, typer.Option("--print-exports", help="Print the name of each image that is exported.")
+    ] = False,
     *,
     stacking: options.Stacking,
     time_point: Annotated[
         int | None, typer.Option("--time", metavar="N", help="Open this time point, from 0.")
     ] = None,
 ) -> None:
-    """See a stack in the browser, and retouch it."""
+    """See stacks in the browser, fuse them all, and retouch any."""
     from fusekit.editor.server import Server
-    from fusekit.editor.shelf import Shelf, find_stacks
+    from fusekit.editor.shelf import Shelf, named_stack
 
-    if sample == (path is not None):
+    given = paths or []
+    if sample and given:
         raise InputError("Give either a folder of frames or --sample.")
     method = stacking.resolved_recipe()
     if method.method:
         raise method.lacks("energy to retouch")
     # The address is the first line, also where both streams go to one place.
     with _log_held_back() as told:
-        stacks = find_stacks(path, output)
-        if edits and len(stacks) > 1:
-            raise InputError(f"--edits is for one stack, but {path} holds {len(stacks)}.")
         shelf = Shelf(
-            path, stacks, output, edits, stacking.channel, time_point, stacking.time_as_focus
+            given[0].absolute() if len(given) == 1 else None,
+            (named_stack(given),) if given[1:] else (),
+            (output or Path()).absolute(),
+            edits and edits.absolute(),
+            stacking.channel,
+            time_point,
+            stacking.time_as_focus,
+            output_named=output is not None,
         )
-        server = Server(shelf, method, port)
-        with unwritable(output):
-            output.mkdir(parents=True, exist_ok=True)
+        if sample or shelf.path:
+            shelf = shelf.found()
+        if edits and len(shelf.stacks) != 1:
+            raise InputError(f"--edits is for one stack, but there are {len(shelf.stacks)}.")
+        server = Server(shelf, method, port, _print_name if print_exports else lambda image: None)
+        shelf.make_output()
         print(server.address, flush=True)
     log.info("The editor is at that address. Every stroke is saved at once. Stop with Ctrl-C.")
     if not no_browser:
@@ -79,7 +94,11 @@ def edit(
         return new
 
     log.addFilter(is_new)
-    server.run()
+    server.run(until_closed)
+
+
+def _print_name(image: Path) -> None:
+    print(image.name, flush=True)
 
 
 @contextmanager

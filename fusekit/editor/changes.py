@@ -27,7 +27,7 @@ class Change(Record):
         if then is None or then.identity() == editor.edits.identity():
             return editor.edits.model_copy(update=parts)
         edits = then.model_copy(update=parts)
-        edits.check_numbers("Bad request")
+        edits.check_numbers("A change was not made")
         edits = editor.fitted(edits)
         if missing := edits.frames[len(editor.opened) :]:
             raise InputError(f"A change was not made, as {missing[0].name} is missing.")
@@ -65,6 +65,18 @@ class LeaveOut(Change):
         [number] = self._carried(editor, earlier, left_out=(self.frame,)).left_out
         frames = {frame_number(editor.opened, number, "leave out")}
         editor.omit(frames if self.out else set(), back=set() if self.out else frames)
+        return {}
+
+
+class Keep(Change):
+    """Fuse these frames, and no others."""
+
+    frames: tuple[Number, ...]
+
+    def make(self, editor: Editor, earlier: Mapping[str, Edits]) -> dict[str, Any]:
+        numbers = self._carried(editor, earlier, left_out=self.frames).left_out
+        kept = {frame_number(editor.opened, number, "keep") for number in numbers}
+        editor.omit({frame.number for frame in editor.stack.frames} - kept, back=kept)
         return {}
 
 

@@ -2,25 +2,69 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
 from fusekit.arrays import Image, Ints, Mask
+from fusekit.frames.stack import Stack
+from fusekit.imaging.ranges import used_range
 from fusekit.imaging.values import rescale
 from fusekit.outputs.display import Display
 
 # From the first frame to the last: Turbo, without the dark ends that would hide the picture.
 _SHADES = np.linspace(28, 232, 256).astype(np.uint8)
 RAINBOW = cv2.applyColorMap(_SHADES[:, None], cv2.COLORMAP_TURBO)[:, 0, ::-1]
+# Enough to show 6 bits of 16.
+MAX_GAIN = 1024
+# Measured values that could be this many times as bright are brightened from the start.
+DIM = 3
 # By the number of channels.
 _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 
 
 class BrowserDisplay(Display):
-    def png(self, pixels: Image, visible: Mask | None = None) -> bytes:
-        """8-bit gray or RGB, with alpha if the frames have it or a part is not `visible`."""
-        shown = self.colours(pixels)
+    def __init__(self, stack: Stack) -> None:
+        super().__init__(stack)
+        metadata = stack.reference.metadata
+        self._names = metadata.channel_names
+        # Nothing says where white lies in such values, and 12 or 14 of their 16 bits are usual.
+        self._unscaled = self._composite or not (metadata.icc or self.format.dtype == np.uint8)
+
+    def channels(self, image: Image) -> list[dict[str, Any]]:
+        """What is brightened apart. `auto` fills the screen's range, and `gain` is the default."""
+        black, white = self._levels
+        count = self.format.colours
+        found = []
+        for members in [[c] for c in range(count)] if self._composite else [list(range(count))]:
+            high = used_range(np.atleast_3d(image), members)[1]
+            auto = float(
+                np.clip((white - black) / (high - black) if high > black else 1, 1, MAX_GAIN)
+            )
+            lit = np.full((1, 1, count), black, np.float32)
+            lit[..., members] = white
+            name = self._names[members[0]] if self._names else ""
+            found.append(
+                {
+                    "name": (name or f"Channel {members[0]}") if self._composite else "",
+                    "colour": np.resize(self.colours(lit), 3).tolist(),
+                    "auto": auto,
+                    "gain": auto if self._unscaled and auto > DIM else 1,
+                }
+            )
+        return found
+
+    def png(self, pixels: Image, visible: Mask | None = None, gains: Sequence[float] = ()) -> bytes:
+        """8-bit gray or RGB, with alpha if the frames have it or a part is not `visible`.
+
+        There is a gain for each of the `channels`, or none.
+        """
+        values, black = pixels[..., : self.format.colours], self._levels.black
+        if gains:
+            values = (values - np.float32(black)) * np.array(gains, np.float32) + black
+        shown = self.colours(values)
         alpha = rescale(pixels[..., -1], np.uint8) if self.format.alpha else None
         if visible is not None and not visible.all():
             alpha = visible * (np.uint8(255) if alpha is None else alpha)

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from fusekit.batch.grouping import Group
+from fusekit.editor.bodies import Quality
 from fusekit.editor.engine import Editor
+from fusekit.editor.folders import labelled
 from fusekit.editor.raw_twins import raw_files
-from fusekit.editor.shelf import export_name, within
+from fusekit.editor.shelf import within
 from fusekit.errors import OutputError, suggest
 from fusekit.io.writing import takes_raw
 from fusekit.outputs.job import Outputs, lossless_suffix
@@ -20,7 +21,10 @@ from fusekit.runtime.notices import collecting
 
 FORMATS = {".tif": "TIFF", ".png": "PNG", ".jpg": "JPEG", ".dng": "DNG"}
 
-Micrometres: TypeAlias = Annotated[float, Field(ge=1e-6, le=1e9)]
+Micrometres: TypeAlias = Annotated[
+    float | None, Field(ge=1e-6, le=1e9, description="A length is from 0.000001 µm to 1 km.")
+]
+_RELIEF = f"The relief is a factor above 0, and up to {MAX_RELIEF}."
 
 
 class Export(Record):
@@ -32,19 +36,20 @@ class Export(Record):
     # The rest are the fields of `Options`.
     private_exif: bool = False
     bits: Literal[16] | None = None
-    z_step: Micrometres | None = None
-    pixel_size: Micrometres | None = None
+    quality: Quality = None
+    z_step: Micrometres = None
+    pixel_size: Micrometres = None
     nearest: Literal["first", "last"] | None = None
-    relief: Annotated[float, Field(gt=0, le=MAX_RELIEF)] = 1.0
+    relief: Annotated[float, Field(gt=0, le=MAX_RELIEF, description=_RELIEF)] = 1.0
     stereo_layout: Literal["parallel", "cross", "anaglyph"] = "parallel"
 
 
-def choices(editor: Editor, stack: Group, folder: Path) -> dict[str, Any]:
+def choices(editor: Editor, stem: str, folder: Path) -> dict[str, Any]:
     """What the page offers for this stack."""
     series = [editor.opened]
 
     def holds(suffix: str) -> bool:
-        if takes_raw(suffix) and raw_files(editor.opened):
+        if takes_raw(suffix) and raw_files(editor.opened.paths):
             return True
         try:
             IMAGE.check(Path(f"image{suffix}"), series, Options())
@@ -53,8 +58,8 @@ def choices(editor: Editor, stack: Group, folder: Path) -> dict[str, Any]:
         return True
 
     return {
-        "folder": str(folder.absolute()),
-        "stem": export_name(stack),
+        "folder": labelled(folder),
+        "stem": stem,
         "suffix": lossless_suffix(series),
         "formats": {suffix: name for suffix, name in FORMATS.items() if holds(suffix)},
         "eight_bit": editor.opened.format.dtype == "uint8",

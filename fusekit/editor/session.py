@@ -3,9 +3,8 @@
 import itertools
 import secrets
 import threading
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fusekit.editor import exporting
@@ -13,13 +12,16 @@ from fusekit.editor.changes import Change
 from fusekit.editor.doubts import doubts
 from fusekit.editor.engine import Editor
 from fusekit.editor.news import FusedFiles
-from fusekit.editor.shelf import Shelf
+from fusekit.editor.shelf import Shelf, export_name
+from fusekit.editor.steps import Steps
 from fusekit.editor.tiles import TILE, Tiles
-from fusekit.errors import FusekitError
+from fusekit.editor.wording import explained
+from fusekit.errors import FusekitError, InputError
 from fusekit.recipes.recipe import Recipe
 from fusekit.retouch.edits import Edits
 from fusekit.runtime import progress
-from fusekit.runtime.notices import Notice, collecting
+from fusekit.runtime.notices import collecting
+from fusekit.runtime.stopping import Stopped, stopped_by
 
 T = TypeVar("T")
 # The page hears of this many of the latest changes. One that is further behind reloads its tiles.
@@ -33,28 +35,35 @@ class Unavailable(FusekitError):
 class Session:
     """Fuses in the background. Changes come one at a time, from any number of tabs."""
 
-    def __init__(self, shelf: Shelf, place: int, recipe: Recipe, previous: "Session | None"):
-        self.place, self.stack, self._shelf, self._recipe = (
-            place,
-            shelf.stacks[place],
-            shelf,
-            recipe,
-        )
+    def __init__(
+        self,
+        shelf: Shelf,
+        number: int,
+        time: int | None,
+        recipe: Recipe,
+        previous: "Session | None",
+    ) -> None:
+        self.shelf, self.number, self.stack = shelf, number, shelf.stack(number)
+        self._time, self._times, self._recipe = time, 1, recipe
         self._editor: Editor | None = None
         self._tiles: Tiles | None = None
-        self._lock, self._closed = threading.Lock(), False
-        self._steps: dict[int, dict[str, Any]] = {}
+        self._lock, self._closed, self._steps = threading.Lock(), threading.Event(), Steps()
+        # What stops each export that is under way.
+        self.exports: set[threading.Event] = set()
         self.files, self._published = FusedFiles(self.stack), itertools.count()
-        same = previous if previous and previous.place == place else None
+        same = previous if previous and previous.is_of(number, time) else None
         # What came of each change, by its key; and by identity, what pages may have shown.
         self._outcomes: dict[str, dict[str, Any]] = same._outcomes if same else {}
         self._earlier: dict[str, Edits] = same._earlier if same else {}
         self._state: dict[str, Any] = {}
         self._in_background(lambda: self._open(previous))
 
+    def is_of(self, number: int, time: int | None) -> bool:
+        return (number, time or 0) == (self.number, self._time or 0)
+
     @property
     def state(self) -> dict[str, Any]:
-        return {**self._state, "progress": [None, *self._steps.values()][-1]}
+        return {**self._state, "progress": self._steps.latest}
 
     @property
     def tiles(self) -> Tiles:
@@ -64,13 +73,13 @@ class Session:
 
     def tile(self, layer: str, scale: int, column: int, row: int) -> bytes | None:
         # The first tile of depth takes a pass over the frames.
-        with progress.shown_on(self._step):
+        with progress.shown_on(self._steps):
             return self.tiles.tile(layer, scale, column, row)
 
     def act(self, change: Callable[[Editor], T]) -> T:
         """Call `change` alone, and tell the pages what came of it."""
         _ = self.tiles
-        with self._lock, progress.shown_on(self._step):
+        with self._lock, progress.shown_on(self._steps):
             if not (self._editor and self._tiles):
                 raise Unavailable("The stack is not fused yet.")
             try:
@@ -93,6 +102,23 @@ class Session:
             raise FusekitError(outcome["error"])
         return outcome
 
+    def export(self, asked: exporting.Export) -> dict[str, Any]:
+        """If it is stopped, nothing is written."""
+        self.exports.add(request := threading.Event())
+
+        def stoppable(editor: Editor) -> dict[str, Any]:
+            with stopped_by(request):
+                return exporting.export(editor, asked, self.shelf.output)
+
+        try:
+            self.shelf.make_output()
+            report = self.act(stoppable)
+        except Stopped:
+            return {"existing": [], "written": [], "notices": []}
+        finally:
+            self.exports.remove(request)
+        return report | {"notices": list(map(self._plainly, report["notices"]))}
+
     def catch_up(self) -> None:
         """Show what another editor has saved. A fault of the file is told at the next change."""
         if not self._lock.locked():
@@ -101,7 +127,7 @@ class Session:
 
     def close(self) -> None:
         """Stop at the next step, and free the memory and the cache."""
-        self._closed = True
+        self._closed.set()
         with self._lock:
             if self._editor:
                 self._editor.close()
@@ -112,40 +138,33 @@ class Session:
         if previous:
             previous.close()
         with collecting() as self._notices:
-            frames = self._shelf.opened(self.stack)
-        self._editor = Editor(frames, self._recipe, edits=self._shelf.edits_of(self.stack))
+            series = self.shelf.series(self.stack)
+        self._times, time = len(series), self._time or 0
+        if not 0 <= time < len(series):
+            raise InputError(
+                f"There is no time point {time}; they run from 0 to {len(series) - 1}."
+            )
+        edits_file = self.shelf.edits_of(self.stack, time if series[1:] else self.shelf.time)
+        self._editor = Editor(series[time], self._recipe, edits=edits_file)
         for edits in filter(None, (self._editor.stored, self._editor.edits)):
             self._earlier[edits.identity()] = edits.model_copy(update={"strokes": (), "undone": ()})
 
     def _in_background(self, work: Callable[[], object]) -> None:
         def run() -> None:
-            with self._lock, progress.shown_on(self._step):
+            with self._lock, progress.shown_on(self._steps):
                 try:
-                    work()
+                    with stopped_by(self._closed):
+                        work()
                     assert self._editor
                     self._fusing = False
                     self._publish(self._editor)
+                except Stopped:
+                    self._state = {"status": "closed"}
                 except Exception as error:
-                    self._state = {"status": "failed", "error": explained(error)}
+                    self._state = {"status": "failed", "error": self._plainly(explained(error))}
 
         self._state, self._fusing = {**self._state, "status": "fusing"}, True
         threading.Thread(target=run, daemon=True).start()
-
-    @contextmanager
-    def _step(self, description: str, total: int | None) -> Iterator[progress.Advance]:
-        step: dict[str, Any] = {"step": description, "done": -1, "total": total}
-
-        def advance() -> None:
-            if self._closed and self._fusing:
-                raise Unavailable("Another stack was opened.")
-            step["done"] += 1
-
-        advance()
-        self._steps[id(step)] = step
-        try:
-            yield advance
-        finally:
-            del self._steps[id(step)]
 
     def _publish(self, editor: Editor) -> None:
         if self._fusing:
@@ -183,6 +202,7 @@ class Session:
             }
             for frame in editor.stack.frames
         ]
+        stem = export_name(self.stack) + (f"-t{self._time or 0}" if self._times > 1 else "")
         return {
             "status": "ready",
             "fusion": secrets.token_hex(4),
@@ -192,26 +212,17 @@ class Session:
             "height": editor.stack.shape[0],
             "tile": TILE,
             "frames": frames,
-            "notices": [_told(each, editor) for each in (*self._notices, *editor.plain.notices)],
+            "notices": [
+                {"text": self._plainly(each.text), "warning": each.warning}
+                for each in (*self._notices, *editor.plain.notices)
+            ],
+            "time": self._time or 0,
+            "times": self._times,
+            "channels": tiles.channels,
             "doubts": [each._asdict() for each in doubts(editor.plain)],
             "edits": str(editor.path),
-            "export": exporting.choices(editor, self.stack, self._shelf.output),
+            "export": exporting.choices(editor, stem, self.shelf.output),
         }
 
-
-def _told(notice: Notice, editor: Editor) -> dict[str, Any]:
-    """With files by their names alone, as in the strip."""
-    text = notice.text
-    for path in editor.opened.paths:
-        text = text.replace(str(path), path.name)
-    return {"text": text, "warning": notice.warning}
-
-
-def explained(error: Exception) -> str:
-    """For the page. A fault of fusekit's own also leaves its traceback in the terminal."""
-    if isinstance(error, FusekitError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return f"Out of memory. {error}"
-    traceback.print_exception(error)
-    return f"fusekit failed with {type(error).__name__}: {error}. The terminal has the details."
+    def _plainly(self, text: str) -> str:
+        return self.shelf.plainly(text, self.stack)

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fusekit.arrays import Image
+from fusekit.arrays import Image, Mask
 from fusekit.batch.grouping import Group
 from fusekit.editor.colours import RAINBOW, BrowserDisplay, frame_colours, label_picture, png
 from fusekit.editor.engine import Editor
@@ -25,6 +25,7 @@ SCALES = tuple(2**level for level in range(12))
 # The least length of a cover's longer side.
 COVER_SIDE = 200
 _FRAMES = re.compile(r"([0-9]{1,6})(?:-([0-9]{1,6}))?")
+_GAIN = re.compile(r"[0-9]{1,4}(\.[0-9]{1,3})?")
 
 
 def cover(group: Group) -> bytes:
@@ -39,7 +40,8 @@ def cover(group: Group) -> bytes:
     )
     small = stack.take([len(stack) // 2]).reduced(max(max(stack.shape) // COVER_SIDE, 1))
     small = survey(small, keep={1})
-    return BrowserDisplay(small).png(small.frames[0].read())
+    display, pixels = BrowserDisplay(small), small.frames[0].read()
+    return display.png(pixels, gains=[channel["gain"] for channel in display.channels(pixels)])
 
 
 class Tiles:
@@ -50,6 +52,7 @@ class Tiles:
         self._frames = {frame.number: frame for frame in editor.stack.frames}
         self._display, self._omissions = BrowserDisplay(self.plain.stack), editor.omissions
         self.colours = frame_colours(len(self.plain.stack))
+        self.channels = self._display.channels(self.plain.image)
         self._depth: Image | None = None
         self._solving, self._measuring = threading.Lock(), threading.Lock()
 
@@ -57,7 +60,12 @@ class Tiles:
         """A PNG, or None if there is no such tile.
 
         A layer is "result", "before", "labels", "depth", a frame's number, or "FIRST-LAST".
+        After it may come "*GAIN" for each of the `channels`.
         """
+        layer, *factors = layer.split("*")
+        if not all(map(_GAIN.fullmatch, factors)) or len(factors) not in (0, len(self.channels)):
+            return None
+        gains = list(map(float, factors))
         if scale not in SCALES:
             return None
         shape = tuple(max(side // scale, 1) for side in self.plain.stack.shape)
@@ -73,12 +81,17 @@ class Tiles:
             return png(self._depth_picture(region, scale))
         if layer in ("result", "before"):
             image = self._canvas.image if layer == "result" else self._canvas.fused
-            return self._display.png(shrink(image[region.enlarged(scale).slices], scale))
+            return self._display.png(
+                shrink(image[region.enlarged(scale).slices], scale), None, gains
+            )
         match = _FRAMES.fullmatch(layer)
-        return match and self._source(int(match[1]), int(match[2] or match[1]), region, scale)
+        source = match and self._source(int(match[1]), int(match[2] or match[1]), region, scale)
+        return source and self._display.png(*source, gains)
 
-    def _source(self, first: int, last: int, region: Region, scale: int) -> bytes | None:
-        """Clear where no photograph reaches, since no stroke paints there."""
+    def _source(
+        self, first: int, last: int, region: Region, scale: int
+    ) -> tuple[Image, Mask] | None:
+        """The pixels, and where a photograph reaches, since no stroke paints elsewhere."""
         positions = self._omissions.positions((first, last), self.plain.stack)
         frames = [self.plain.stack.frames[position] for position in positions]
         if first == last and first in self._frames:
@@ -91,7 +104,7 @@ class Tiles:
             with self._solving:
                 slab, read = self._canvas.slab(positions), partial(self._read, scale)
                 pixels = slab.read(region) if scale == 1 else slab.preview(read, region, scale)
-        return self._display.png(pixels, photographed([f.reduced(scale) for f in frames], region))
+        return pixels, photographed([frame.reduced(scale) for frame in frames], region)
 
     def _read(self, scale: int, frame: Frame, region: Region) -> Image:
         if overview := self._cache.overview(frame, scale):

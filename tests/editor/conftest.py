@@ -3,6 +3,7 @@ import json
 import os
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from PIL import Image
 
 from fusekit import Recipe
 from fusekit.editor.server import Server
-from fusekit.editor.shelf import Shelf, find_stacks
+from fusekit.editor.shelf import Shelf
 
 SHAPE = (120, 200)
 
@@ -27,6 +28,18 @@ def photos(frames, cli):
     for number, frame in enumerate(frames):
         Image.fromarray(frame).save(f"photos/{number}.png")
     return "photos"
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The test's folder is the user's home."""
+    for name in [*(name for name in os.environ if name.startswith("XDG_")), "SUDO_USER"]:
+        monkeypatch.delenv(name, raising=False)
+    # Compiled kernels stay where they are.
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    return tmp_path
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +81,18 @@ class Client:
         is_json = response.headers["Content-Type"] == "application/json"
         return status, json.loads(content) if is_json else content
 
+    def stacks(self):
+        return self.send("api/shelf/read", {})[1]["stacks"]
+
+    def order(self, action, **body):
+        """The shelf, once the job that this begins has ended."""
+        body |= {} if action == "choose" else {"edition": self.send("api/shelf")[1]["edition"]}
+        status, answer = self.send(f"api/shelf/{action}", body)
+        assert status == 200, answer
+        while ((shelf := self.send("api/shelf")[1])["job"] or {}).get("status") == "running":
+            time.sleep(0.05)
+        return shelf
+
     def opened(self, stack=0):
         state = self.send(f"api/stacks/{stack}/open", {})[1]
         while state["status"] == "fusing":
@@ -78,13 +103,18 @@ class Client:
 
 @pytest.fixture
 def serve(cli):
-    """Starts a server on a folder, with `out` for its exports, and gives a client of it."""
+    """Starts a server on a folder, with `out` for its exports, and gives a client of it.
+
+    Without a folder, the page chooses both.
+    """
     running = []
 
-    def start(path, port=0, output="out"):
-        Path(output).mkdir(exist_ok=True)
-        path, output = Path(path).absolute(), Path(output).absolute()
-        server = Server(Shelf(path, find_stacks(path, output), output), Recipe.load("stack"), port)
+    def start(path=None, port=0, output="out"):
+        shelf = Shelf(path and Path(path).absolute(), (), Path(output).absolute())
+        if path:
+            shelf.make_output()
+        shelf = shelf.found() if path else replace(shelf, output_named=False)
+        server = Server(shelf, Recipe.load("stack"), port)
         running.append((server, threading.Thread(target=server.run)))
         running[-1][1].start()
         return Client(server.address)

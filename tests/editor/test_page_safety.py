@@ -49,7 +49,7 @@ def test_no_button_replaces_an_original(browser, photos, frames, serve, victim):
         tifffile.imwrite(Path("photos/paged", name), np.array(frames), photometric="rgb")
     victim = Path("photos/paged" if victim == "b.tif" else "photos", victim)
     before, client = victim.read_bytes(), serve(photos, output=victim.parent)
-    names = [each["name"] for each in client.send("api/stacks")[1]]
+    names = [each["name"] for each in client.stacks()]
     browser.open(f"{client.address}?stack={[n[:7] for n in names].index('paged/a')}")
     browser.settle()
     browser.press(Keys.CONTROL, "e")

@@ -103,7 +103,7 @@ def test_links_out_of_the_folder_are_not_followed(photos, serve, tmp_path):
     Path("shoot/frame/4.png").symlink_to(tmp_path / photos / "0.png")
     Path("shoot/edits", EDITS.name).symlink_to(tmp_path / "elsewhere.json")
     client = serve("shoot")
-    assert [each["name"] for each in client.send("api/stacks")[1]] == ["edits", "frame", "sound"]
+    assert [each["name"] for each in client.stacks()] == ["edits", "frame", "sound"]
     assert "leads out of" in client.opened(0)["error"]
     assert "leads out of" in client.opened(1)["error"]
     assert client.send("api/stacks/1/cover")[0] == 400
@@ -138,7 +138,7 @@ def test_one_stack_is_open_at_a_time_and_keeps_its_strokes(photos, serve):
     assert client.opened(1)["strokes"] == 0
     assert client.send(STACK)[1] == {"status": "closed"}
     assert client.send(f"{STACK}/undo", {})[0] == 409
-    assert [each["edited"] for each in client.send("api/stacks")[1]] == [True, False]
+    assert [each["edited"] for each in client.stacks()] == [True, False]
     assert client.opened(0)["strokes"] == 1
 
 
@@ -187,7 +187,7 @@ def test_an_export_beside_the_frames_is_no_new_frame(photos, serve, name):
     fusion = client.opened()["fusion"]
     for _ in range(2):
         assert client.send(f"{STACK}/export", asked)[1]["notices"] == []
-        assert [each["error"] for each in client.send("api/stacks")[1]] == [None]
+        assert [each["error"] for each in client.stacks()] == [None]
         assert client.opened()["fusion"] == fusion
     client = serve(photos, output=photos)
     client.opened()
@@ -251,7 +251,7 @@ def test_the_least_sure_place_is_where_two_frames_are_sharp_at_once(frames, stri
 
 
 def test_the_command_names_its_mistakes(photos, cli):
-    assert "either" in cli.error("edit")
+    assert "either" in cli.error("edit", photos, "--sample")
     assert "no such folder" in cli.error("edit", "gone")
     assert "two frames" in cli.error("edit", "photos/0.png")
     with socket.create_server(("127.0.0.1", 0)) as taken:

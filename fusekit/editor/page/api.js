@@ -8,15 +8,43 @@
  * @typedef {{strokes: string[], undone: string[]}} Keys Of the strokes, with the latest last.
  * @typedef {{action: "strokes", stroke: Stroke}
  *   | {action: "undo" | "redo", target: string}
- *   | {action: "left-out", frame: number, out: boolean}} Change
+ *   | {action: "left-out", frame: number, out: boolean}
+ *   | {action: "keep", frames: number[]}} Change
  * @typedef {{missed?: boolean, stroke?: Stroke, waits_for?: string}} Outcome Of a change.
- * @typedef {{name: string, files: number, error: string | null, edited: boolean}} Listed
+ * @typedef {{name: string, path: string}} Entry A folder or a file.
+ * @typedef {{name: string, colour: number[], auto: number, gain: number}} Channel
  * @typedef {{number: number, name: string, colour: number[] | null}} Frame No colour if left out.
  * @typedef {{x: number, y: number, side: number, frame: number, rival: number}} Doubt
  * @typedef {{step: string, done: number, total: number | null}} Progress
  *
+ * @typedef {object} Listed A stack.
+ * @property {number} number
+ * @property {string} name
+ * @property {number} files
+ * @property {boolean} opens
+ * @property {string | null} error
+ * @property {boolean} edited
+ * @property {"fused" | "skipped" | "failed" | null} status In the latest fusing of all.
+ * @property {string | null} result
+ * @property {string[]} warnings
+ *
+ * @typedef {object} Job
+ * @property {"finding" | "fusing"} kind
+ * @property {"running" | "done" | "stopped" | "failed"} status
+ * @property {Progress | null} progress
+ * @property {string} error
+ *
+ * @typedef {object} Shelf
+ * @property {boolean} chooses Whether the page may choose folders.
+ * @property {number} edition Changes whenever a folder is chosen.
+ * @property {Entry | null} folder
+ * @property {Entry} output
+ * @property {Job | null} job The latest.
+ * @property {Listed[]} stacks
+ * @property {string[]} left_out
+ *
  * @typedef {object} Choices What an export can be.
- * @property {string} folder
+ * @property {Entry} folder
  * @property {string} stem
  * @property {string} suffix
  * @property {Record<string, string>} formats
@@ -36,6 +64,9 @@
  * @property {Frame[]} frames In order of focus.
  * @property {{text: string, warning: boolean}[]} notices
  * @property {Doubt[]} doubts
+ * @property {Channel[]} channels What is brightened apart.
+ * @property {number} time
+ * @property {number} times
  * @property {string} edits The file that the strokes are saved in.
  * @property {Choices} export
  * @property {number} serial Grows with each state.
@@ -48,7 +79,7 @@
  * @typedef {Fused
  *   | {status: "fusing", progress: Progress | null}
  *   | {status: "failed", error: string}
- *   | {status: "closed"}} State
+ *   | {status: "closed" | "gone"}} State
  */
 
 /** The server is gone, or is another one, or has no stack ready. Asking again may succeed. */
@@ -57,18 +88,19 @@ export class Unavailable extends Error {}
 /**
  * @param {string} path
  * @param {object} [body] Makes it a POST.
+ * @param {RequestInit} [more]
  */
-export async function request(path, body) {
+export async function request(path, body, more) {
   const options = body && {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
   };
-  const response = await fetch(path, options).catch(() => {
+  const response = await fetch(path, { ...options, ...more }).catch(() => {
     throw new Unavailable("fusekit does not answer.");
   });
   if (response.ok) return response;
-  const { error } = await response.json();
+  const { error } = await response.json().catch(() => ({ error: "fusekit does not have that." }));
   throw new ([403, 409].includes(response.status) ? Unavailable : Error)(error);
 }
 

@@ -26,7 +26,7 @@ const tool = (name, key, does) => ({
   on: (desk) => desk.tool === name,
 });
 
-/** @param {"before" | "alone" | "panel"} name @param {string[]} keys @param {string} does
+/** @param {"before" | "alone" | "panel" | "brightness"} name @param {string[]} keys @param {string} does
  * @returns {Command}
  */
 const toggle = (name, keys, does) => ({
@@ -61,6 +61,11 @@ const GROUPS = {
     hand: tool("hand", "H", "Move the picture"),
     smaller: held(["["], "Smaller brush", (desk) => desk.resizeBrush(desk.radius / BRUSH_STEP)),
     larger: held(["]"], "Larger brush", (desk) => desk.resizeBrush(desk.radius * BRUSH_STEP)),
+    cancel: {
+      keys: ["Esc"],
+      does: "Cancel the stroke that you are drawing",
+      run: (desk) => desk.cancelStroke(),
+    },
     undo: {
       ...held(["Ctrl+Z"], "Undo", (desk) => desk.undo()),
       possible: (desk) => Boolean(desk.painting) || desk.keys.strokes.length > 0,
@@ -99,6 +104,13 @@ const GROUPS = {
       },
       possible: (desk) => !desk.painting && desk.anchor === desk.current,
     },
+    keep: {
+      keys: ["O"],
+      does: "Fuse only this range of frames",
+      run: (desk) =>
+        desk.change({ action: "keep", frames: desk.chosen.map(({ number }) => number) }),
+      possible: (desk) => !desk.painting && desk.anchor !== desk.current,
+    },
   },
   Looking: {
     before: toggle("before", ["B", "\\"], "Before and after the strokes"),
@@ -110,6 +122,14 @@ const GROUPS = {
     previousDoubt: held(["P"], "Previous such place", (desk) =>
       desk.visit(Math.max(desk.visited, 0) - 1),
     ),
+    rival: {
+      keys: ["F"],
+      does: "Flip the source between that place's frame and its rival",
+      run: (desk) => desk.flip(),
+      on: (desk) => desk.sourceLayer === `${desk.doubt?.rival}`,
+      possible: (desk) => desk.state.doubts.length > 0,
+    },
+    brightness: toggle("brightness", ["I"], "Brighten what is shown"),
     fit: { keys: ["0"], does: "The whole picture", run: (desk) => desk.view.fit() },
     actual: { keys: ["Z"], does: "100%", run: (desk) => desk.view.zoomTo(1, desk.pointer) },
     zoomIn: held(["+", "="], "Zoom in", (desk) => stepZoom(desk, 1)),
@@ -154,6 +174,7 @@ function nameOf(event) {
   const control = (event.ctrlKey && !event.altKey) || event.metaKey;
   const shift = event.shiftKey && (control || event.key in ARROWS);
   if (event.altKey && event.key in ARROWS) return "";
+  if (event.key === "Escape") return "Esc";
   return `${control ? "Ctrl+" : ""}${shift ? "Shift+" : ""}${key}`;
 }
 
@@ -176,13 +197,14 @@ export function listenToCommands(desk) {
   // A control that was clicked must not keep the space bar and the arrows for itself.
   addEventListener("pointerup", () => {
     const active = document.activeElement;
-    if (active instanceof HTMLElement && !active.closest("dialog")) active.blur();
+    if (active instanceof HTMLElement && !active.closest("dialog, select")) active.blur();
   });
   addEventListener("keydown", (event) => {
     if (byId("desk").inert || document.querySelector("dialog[open]")) return;
     const focused = event.target !== document.body;
     if (event.key === " " && !focused) grab(true);
     if (event.key in ARROWS && event.target instanceof HTMLInputElement) return;
+    if (event.target instanceof HTMLSelectElement) return;
     const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(nameOf(event)));
     if (!command) return;
     event.preventDefault();

@@ -2,6 +2,7 @@
 
 /** @import { Change, Fused, Outcome, State } from "./api.js" */
 import { ask, Unavailable } from "./api.js";
+import { pause } from "./dom.js";
 import { complain } from "./messages.js";
 import { Outbox } from "./outbox.js";
 
@@ -17,6 +18,7 @@ export class Connection {
   /** @type {Promise<void> | null} */
   #sending = null;
   #exports = 0;
+  #stopping = false;
 
   /** @param {string} path @param {() => void} changed */
   constructor(path, changed) {
@@ -33,7 +35,7 @@ export class Connection {
     await this.open();
     for (;;) {
       const busy = this.waiting || this.state.status === "fusing";
-      await new Promise((wake) => setTimeout(wake, busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS));
+      await pause(busy ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
       this.#adopt(await ask(this.path).catch(() => ({ status: "lost" })));
     }
   }
@@ -57,6 +59,7 @@ export class Connection {
   /** Once all changes before it are saved. @param {object} body */
   async export(body) {
     this.#exports += 1;
+    this.#stopping = false;
     this.changed();
     try {
       await this.#sending;
@@ -66,6 +69,20 @@ export class Connection {
       this.#exports -= 1;
       this.changed();
     }
+  }
+
+  /** The export may not have reached the server yet, so this insists until it has ended. */
+  async stopExport() {
+    this.#stopping = true;
+    while (this.#exports && this.#stopping) {
+      await ask(`${this.path}/stop`, {});
+      await pause(BUSY_MILLISECONDS);
+    }
+  }
+
+  /** Whether an export is under way. */
+  get exporting() {
+    return this.#exports > 0;
   }
 
   #send() {

@@ -33,6 +33,10 @@ export class Desk {
   overlay = null;
   alone = false;
   panel = true;
+  /** Whether the sliders for it are shown. */
+  brightness = false;
+  /** @type {number[]} By how much each channel is brightened. */
+  gains = [];
   /** Whether the space bar is down, or the picture is being dragged. */
   grabbing = false;
   /** @type {Point | null} In a pane. */
@@ -52,6 +56,7 @@ export class Desk {
     this.view = new View(state);
     this.tiles = new Tiles(connection.path, state, redraw);
     this.radius = Math.max(Math.round(Math.max(state.width, state.height) / 80), 8);
+    this.brighten(state.channels.map(({ gain }) => gain));
   }
 
   /** @param {Fused} state */
@@ -59,9 +64,16 @@ export class Desk {
     if (state.fusion !== this.state.fusion) {
       this.tiles.close();
       this.tiles = new Tiles(this.connection.path, state, this.redraw);
+      this.tiles.brighten(this.gains);
       this.doubt = null;
     }
     this.state = this.tiles.state = state;
+  }
+
+  /** @param {number[]} gains */
+  brighten(gains) {
+    this.gains = gains;
+    this.tiles.brighten(gains);
   }
 
   /** The strokes as the user has left them, saved or not. */
@@ -131,6 +143,14 @@ export class Desk {
     this.choose(this.placeOf(frame));
   }
 
+  /** Show the rival of the place that is being checked as the source, or its frame again. */
+  flip() {
+    if (!this.doubt) this.visit(0);
+    if (!this.doubt) return;
+    const { frame, rival } = this.doubt;
+    this.choose(this.placeOf(this.sourceLayer === `${rival}` ? frame : rival));
+  }
+
   /** The rank of the place that is being checked, or -1. */
   get visited() {
     return this.state.doubts.findIndex(({ x, y }) => x === this.doubt?.x && y === this.doubt?.y);
@@ -174,7 +194,10 @@ export class Desk {
 
   /** A stroke that is being drawn is the latest, so that one goes. */
   undo() {
-    if (!this.painting) return this.retrace("undo");
+    return this.painting ? this.cancelStroke() : this.retrace("undo");
+  }
+
+  cancelStroke() {
     this.drafts = this.drafts.filter((draft) => draft !== this.painting);
     this.painting = null;
   }

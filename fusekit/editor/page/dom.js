@@ -41,3 +41,26 @@ export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s
 
 /** @param {number} value @param {number} low @param {number} high */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** @param {number} milliseconds */
+export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+/** @type {WeakMap<Element, string>} What each child was made from. */
+const sources = new WeakMap();
+
+/**
+ * A child for each item. Those whose item is the same stay, and so keep the focus and a click.
+ * @template T
+ * @param {HTMLElement} parent @param {T[]} items @param {(item: T) => HTMLElement} made
+ */
+export function showChildren(parent, items, made) {
+  for (const [at, item] of items.entries()) {
+    const [old, source] = [parent.children[at], JSON.stringify(item)];
+    if (old && sources.get(old) === source) continue;
+    const child = made(item);
+    sources.set(child, source);
+    if (old) old.replaceWith(child);
+    else parent.append(child);
+  }
+  while (parent.children.length > items.length) parent.lastElementChild?.remove();
+}

@@ -2,7 +2,7 @@
 
 /** @import { Desk } from "./desk.js" */
 import { byId, counted, find, make } from "./dom.js";
-import { textOf, toast } from "./messages.js";
+import { complain, describe, textOf, toast } from "./messages.js";
 
 const dialog = find("export", HTMLDialogElement);
 const form = find("export-form", HTMLFormElement);
@@ -10,6 +10,10 @@ const stem = find("export-stem", HTMLInputElement);
 const format = find("export-format", HTMLSelectElement);
 const go = find("export-go", HTMLButtonElement);
 const replace = find("export-replace", HTMLButtonElement);
+const quality = find("export-quality", HTMLInputElement);
+const stops = ["export-stop", "stop-export"].map(byId);
+/** @type {Record<string, string>} */
+const SPELLINGS = { ".jpeg": ".jpg", ".tiff": ".tif" };
 // Replace does nothing for this long, so that a click that was meant for something else is lost.
 const READING_MILLISECONDS = 800;
 /** @type {string[]} The files that the user has just been asked about. */
@@ -38,7 +42,8 @@ function tell(warning, existing = []) {
 export function openExport(desk) {
   if (!format.length) fill(desk);
   const { width, height, export: choices } = desk.state;
-  byId("export-folder").textContent = `${width} × ${height} pixels, to ${choices.folder}`;
+  byId("export-folder").textContent = `${width} × ${height} pixels, to ${choices.folder.name}`;
+  byId("export-folder").title = choices.folder.path;
   if (!go.disabled) tell("");
   dialog.showModal();
 }
@@ -57,7 +62,19 @@ function fill(desk) {
     byId("export-kinds").append(make("label", { className: "option" }, box, ...texts));
   }
   byId("export-cancel").onclick = () => dialog.close();
-  form.oninput = () => go.disabled || tell("");
+  for (const stop of stops) stop.onclick = () => desk.connection.stopExport().catch(complain);
+  const follow = () => {
+    format.value = typedFormat() ?? format.value;
+    quality.disabled = byId("export-quality-option").hidden = format.value !== ".jpg";
+  };
+  format.oninput = () => {
+    if (typedFormat()) stem.value = stem.value.replace(/\.\w+\s*$/, "");
+  };
+  form.oninput = () => {
+    follow();
+    if (!go.disabled) tell("");
+  };
+  follow();
   const attempt = (/** @type {string[]} */ agreed) =>
     write(desk, agreed).catch((error) => {
       tell(textOf(error));
@@ -68,6 +85,23 @@ function fill(desk) {
     event.preventDefault();
     attempt([]);
   };
+}
+
+/** The format whose suffix the name was typed with, if there is one. */
+function typedFormat() {
+  const suffix =
+    stem.value
+      .trim()
+      .toLowerCase()
+      .match(/\.\w+$/)?.[0] ?? "";
+  return [...format.options].find(({ value }) => value === (SPELLINGS[suffix] ?? suffix))?.value;
+}
+
+/** How far it has come, and the way to stop it. @param {Desk} desk */
+export function showExport({ connection, state }) {
+  for (const stop of stops) stop.hidden = !connection.exporting;
+  const told = connection.exporting && state.progress;
+  byId("export-progress").textContent = told ? describe(told) : "";
 }
 
 /** The settings for depth and 3D that are filled in. */
@@ -88,7 +122,8 @@ async function write(desk, agreed) {
   byId("export-cancel").textContent = "Hide";
   /** @type {{existing: Existing[], written: string[], notices: string[]}} */
   const { existing, written, notices } = await desk.connection.export({
-    name: stem.value.trim() + format.value,
+    name: stem.value.trim() + (typedFormat() ? "" : format.value),
+    quality: quality.disabled ? null : quality.valueAsNumber,
     kinds: new FormData(form).getAll("kind"),
     private_exif: find("export-private", HTMLInputElement).checked,
     bits: find("export-bits", HTMLInputElement).checked ? 16 : null,
@@ -106,5 +141,6 @@ async function write(desk, agreed) {
   }
   tell("");
   dialog.close();
+  if (!written.length) return toast("The export was stopped, and nothing was written.");
   toast([`Wrote ${written.join(", ")}.`, ...notices].join("\n"), notices.length > 0);
 }

@@ -1,45 +1,35 @@
-/** Shows the list of stacks, or the one that the address names. */
+/** Shows the start page, the list of stacks, or the stack that the address names. */
 
-/** @import { Listed } from "./api.js" */
+/** @import { Listed, Shelf } from "./api.js" */
 /** @import { Curtain } from "./messages.js" */
-import { ask } from "./api.js";
+import { ask, request, Unavailable } from "./api.js";
 import { guardDoubleClicks } from "./clicks.js";
 import { Connection } from "./connection.js";
-import { byId, counted, make } from "./dom.js";
+import { byId, counted } from "./dom.js";
+import { keep } from "./kept.js";
 import { complain, describe, showCurtain } from "./messages.js";
+import { shortened } from "./names.js";
+import { ShelfView } from "./shelf.js";
+import { showStart } from "./start.js";
 import { Workspace } from "./workspace.js";
 
-/** @param {Listed[]} stacks */
-function showShelf(stacks) {
-  const rows = stacks.map(({ name, files, error, edited }, index) => {
-    const facts = `${edited ? "Retouched, " : ""}${counted(files, "file")}`;
-    const row = make(
-      "a",
-      {},
-      make("div", {}),
-      make("span", { className: "name", title: name }, name),
-    );
-    if (error) row.append(make("p", { className: "warning" }, error));
-    else row.append(make("span", { className: "faint" }, facts));
-    if (!error) {
-      const cover = make("img", { loading: "lazy", alt: "", src: `api/stacks/${index}/cover` });
-      cover.onerror = () => cover.remove();
-      row.firstElementChild?.append(cover);
-      row.href = `?stack=${index}`;
-    }
-    return make("li", {}, row);
-  });
-  byId("stacks").replaceChildren(...rows);
-  byId("shelf").hidden = false;
-}
+// As many letters as fit in the bar of a narrow window.
+const TITLE_LENGTH = 36;
+const STOPPED = { title: "fusekit has stopped", text: "Start it again, and go on in its new tab." };
 
-/** @param {number} index @param {string} name */
-function showStack(index, name) {
-  document.title = `${name} – fusekit`;
-  byId("title").textContent = byId("title").title = name;
+/** @param {Listed} stack @param {Listed[]} stacks @param {string | null} time */
+function showStack(stack, stacks, time) {
+  const { name, number } = stack;
+  const names = stacks.map((each) => each.name);
+  const label =
+    name.length > TITLE_LENGTH ? shortened(names, TITLE_LENGTH)[names.indexOf(name)] : name;
+  document.title = `${label} – fusekit`;
+  Object.assign(byId("title"), { textContent: label, title: name });
+  keep("sessionStorage", "opened", name);
   /** @type {Workspace | null} */
   let workspace = null;
-  const connection = new Connection(`api/stacks/${index}`, () => {
+  const path = `api/stacks/${number}${time ? `/times/${Number(time)}` : ""}`;
+  const connection = new Connection(path, () => {
     const { state } = connection;
     showCurtain(curtainFor(connection));
     if (state.status !== "ready") return;
@@ -48,7 +38,7 @@ function showStack(index, name) {
       if (!connection.waiting && !workspace.desk.painting) location.reload();
       return;
     }
-    workspace ??= new Workspace(connection, state);
+    workspace ??= new Workspace(connection, state, stack);
     workspace.desk.adopt(state);
     workspace.redraw();
   });
@@ -73,29 +63,44 @@ function curtainFor(connection) {
       const text = "fusekit keeps one stack open at a time. Your strokes on this one are kept.";
       return { title: "Another stack is open", text, reopen };
     }
+    case "gone":
+      return { title: "Another folder is open", text: "Your strokes on this stack are kept." };
     case "lost": {
       const { letters } = connection.outbox;
       const noun = letters.every(({ change }) => change.action === "strokes") ? "stroke" : "change";
       const kept = letters.length
         ? `This browser keeps ${counted(letters.length, `unsaved ${noun}`)} for it.`
         : "All your strokes are saved.";
-      const text = `Run “fusekit edit” again, and use the address that it prints. ${kept}`;
-      return { title: "fusekit has stopped", text };
+      return { ...STOPPED, text: `${STOPPED.text} ${kept}` };
     }
   }
 }
 
 async function main() {
-  /** @type {Listed[]} */
-  const stacks = await ask("api/stacks");
-  const index =
-    stacks.length === 1 ? 0 : Number(new URLSearchParams(location.search).get("stack") ?? -1);
-  if (!stacks[index]) return showShelf(stacks);
-  byId("back").hidden = stacks.length === 1;
-  return showStack(index, stacks[index].name);
+  const asked = new URLSearchParams(location.search);
+  /** @type {Shelf} */
+  const shelf = await ask("api/shelf/read", {});
+  const { chooses, folder, stacks } = shelf;
+  const only = stacks.length === 1 && !chooses && !(folder && asked.has("list"));
+  const stack = only ? stacks[0] : stacks.find(({ number }) => `${number}` === asked.get("stack"));
+  if (stack) {
+    byId("back").hidden = !folder;
+    return showStack(stack, stacks, asked.get("time"));
+  }
+  return chooses && (!folder || asked.has("start")) ? showStart() : new ShelfView(shelf).follow();
+}
+
+/** A server that has no terminal stops once its last tab has gone. */
+function reportPresence() {
+  const key = crypto.randomUUID();
+  const report = (/** @type {boolean} */ open) =>
+    request("api/tabs", { key, open }, { keepalive: true }).catch(() => {});
+  addEventListener("pageshow", () => report(true));
+  addEventListener("pagehide", () => report(false));
 }
 
 addEventListener("error", (event) => complain(event.error ?? event.message));
 addEventListener("unhandledrejection", (event) => complain(event.reason));
 guardDoubleClicks();
-main();
+reportPresence();
+main().catch((error) => (error instanceof Unavailable ? showCurtain(STOPPED) : complain(error)));

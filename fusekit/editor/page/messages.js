@@ -40,7 +40,7 @@ export const complain = (error) => toast(textOf(error), true);
 /** @param {Curtain | null} curtain */
 export function showCurtain(curtain) {
   byId("curtain").hidden = !curtain;
-  byId("desk").inert = Boolean(curtain);
+  for (const page of document.querySelectorAll("main")) page.inert = Boolean(curtain);
   document.body.classList.toggle("ready", !curtain);
   if (!curtain) return;
   // Setting the same text again would drop the user's selection of it.

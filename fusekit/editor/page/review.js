@@ -12,7 +12,7 @@ const THUMBNAIL_SIDE = 44;
 export class Review {
   #fusion = "";
   #visited = -1;
-  /** @type {{button: HTMLElement, context: CanvasRenderingContext2D, revision: number}[]} */
+  /** @type {{button: HTMLElement, context: CanvasRenderingContext2D, drawn: string}[]} */
   #places = [];
 
   /** @param {Desk} desk */
@@ -32,7 +32,8 @@ export class Review {
   draw({ state, tiles }) {
     const side = Math.round(THUMBNAIL_SIDE * devicePixelRatio);
     for (const [rank, place] of this.#places.entries()) {
-      if (place.revision === state.revision) continue;
+      const version = state.revision + tiles.light;
+      if (place.drawn === version) continue;
       const doubt = state.doubts[rank];
       const view = new View(state);
       view.resize(side, side);
@@ -40,7 +41,7 @@ export class Review {
       if (!tiles.want("result", view)) continue;
       clear(place.context, view.pane);
       tiles.draw(place.context, "result", view);
-      place.revision = state.revision;
+      place.drawn = version;
     }
   }
 
@@ -59,7 +60,8 @@ export class Review {
     this.#places = doubts.map(({ frame, rival }, rank) => {
       const canvas = make("canvas", {});
       const onclick = () => {
-        desk.visit(rank);
+        if (rank === desk.visited) desk.flip();
+        else desk.visit(rank);
         desk.redraw();
       };
       const text = make(
@@ -69,7 +71,7 @@ export class Review {
         make("span", { className: "name faint" }, `or ${nameOf(rival)}?`),
       );
       const button = make("button", { className: "quiet", onclick }, canvas, text);
-      return { button, context: contextOf(canvas), revision: -1 };
+      return { button, context: contextOf(canvas), drawn: "" };
     });
     const places = this.#places.map(({ button }) => make("li", {}, button));
     byId("doubts").replaceChildren(...(places.length ? places : [item("No place stands out.")]));

@@ -3,16 +3,24 @@
 /** @import { Frame } from "./api.js" */
 /** @import { Desk } from "./desk.js" */
 import { byId, make } from "./dom.js";
+import { shortened } from "./names.js";
 import { listenToWheel } from "./pointers.js";
 
 const THUMBNAIL_SIDE = 256;
 // As many letters as fit under a thumbnail.
 const NAME_LENGTH = 12;
+const REST_MILLISECONDS = 300;
+
+/** @param {Desk} desk @param {number} number */
+const thumbnail = ({ connection, tiles }, number) =>
+  `${connection.path}/tiles/${number}${tiles.light}/${tiles.scaleWithin(THUMBNAIL_SIDE)}/0/0`;
 
 export class Strip {
   #element = byId("strip");
   #fusion = "";
   #current = -1;
+  #light = "";
+  #resting = 0;
 
   /** @param {Desk} desk */
   constructor(desk) {
@@ -26,6 +34,7 @@ export class Strip {
   /** @param {Desk} desk */
   show(desk) {
     if (desk.state.fusion !== this.#fusion) this.#fill(desk);
+    if (desk.tiles.light !== this.#light) this.#brighten(desk);
     const { chosen, current, overlay, state } = desk;
     for (const [place, button] of [...this.#element.children].entries()) {
       button.ariaPressed = String(chosen.includes(state.frames[place]));
@@ -36,13 +45,24 @@ export class Strip {
     this.#current = current;
   }
 
+  /** Once the slider rests, as there may be hundreds of frames. @param {Desk} desk */
+  #brighten(desk) {
+    this.#light = desk.tiles.light;
+    clearTimeout(this.#resting);
+    this.#resting = setTimeout(() => {
+      for (const [place, image] of this.#element.querySelectorAll("img").entries()) {
+        image.src = thumbnail(desk, desk.state.frames[place].number);
+      }
+    }, REST_MILLISECONDS);
+  }
+
   /** @param {Desk} desk */
   #fill(desk) {
     this.#fusion = desk.state.fusion;
-    const scale = desk.tiles.scaleWithin(THUMBNAIL_SIDE);
+    this.#light = desk.tiles.light;
     const names = shortNames(desk.state.frames);
     const buttons = desk.state.frames.map(({ number, name, colour }, place) => {
-      const src = `${desk.connection.path}/tiles/${number}/${scale}/0/0`;
+      const src = thumbnail(desk, number);
       const swatch = make("span", { className: "swatch" });
       if (colour) swatch.style.background = `rgb(${colour.join(" ")})`;
       const onclick = (/** @type {MouseEvent} */ event) => {
@@ -61,18 +81,9 @@ export class Strip {
   }
 }
 
-/** For each frame its name or, if the names are long, the part in which they start to differ.
- * @param {Frame[]} frames
- */
-export function shortNames(frames) {
-  const names = frames.map(({ name }) => name);
-  const stems = names.map((name) => name.replace(/\.\w+$/, ""));
-  const fitting = [names, stems].find((all) => all.every(({ length }) => length <= NAME_LENGTH));
-  if (fitting) return fitting;
-  const differs = stems[0].split("").findIndex((c, at) => stems.some((stem) => stem[at] !== c));
-  const start = Math.max((differs < 0 ? stems[0].length : differs) - NAME_LENGTH / 2, 0);
-  return stems.map((stem) => {
-    const end = start + NAME_LENGTH - 2;
-    return `${start ? "…" : ""}${stem.slice(start, end)}${stem.length > end ? "…" : ""}`;
-  });
-}
+/** @param {Frame[]} frames */
+export const shortNames = (frames) =>
+  shortened(
+    frames.map(({ name }) => name),
+    NAME_LENGTH,
+  );

@@ -11,10 +11,13 @@ const MAX_KEPT = 320;
 const MAX_LOADING = 4;
 // The layers that strokes change.
 const PAINTED = ["result", "labels", "depth"];
+// The layers whose colours stand for frames.
+const MAPS = ["labels", "depth"];
 
 /**
  * @typedef {Region & {layer: string, key: string}} Place
- * @typedef {{place: Place, bitmap: ImageBitmap | null, revision: number}} Tile Null if it failed.
+ * @typedef {{place: Place, bitmap: ImageBitmap | null, revision: number, light: string}} Tile
+ *   The bitmap is null if it failed.
  */
 
 export class Tiles {
@@ -24,12 +27,20 @@ export class Tiles {
   #loading = new Map();
   /** @type {Place[]} */
   #wanted = [];
+  /** What follows the name of a layer that is brightened. */
+  light = "";
 
   /** @param {string} path @param {Fused} state @param {() => void} loaded */
   constructor(path, state, loaded) {
     this.path = path;
     this.state = state;
     this.loaded = loaded;
+  }
+
+  /** The tiles that are there stand in until the new ones come. @param {number[]} gains */
+  brighten(gains) {
+    const factors = gains.map((gain) => `*${gain.toFixed(3)}`);
+    this.light = gains.every((gain) => gain === 1) ? "" : factors.join("");
   }
 
   /** The scale at which the picture's longer side is at most this. @param {number} side */
@@ -117,6 +128,7 @@ export class Tiles {
   #isFresh(tile) {
     if (!tile) return false;
     const { place } = tile;
+    if (tile.light !== this.light && !MAPS.includes(place.layer)) return false;
     const { revision, changes } = this.state;
     const behind = revision - tile.revision;
     if (behind <= 0 || !PAINTED.includes(place.layer)) return true;
@@ -140,10 +152,11 @@ export class Tiles {
   /** @param {Place} place */
   async #fetch(place) {
     /** @type {Tile} */
-    const tile = { place, bitmap: null, revision: this.state.revision };
+    const tile = { place, bitmap: null, revision: this.state.revision, light: this.light };
     this.#loading.set(place.key, place);
     try {
-      const response = await request(`${this.path}/tiles/${place.key}`);
+      const name = place.key.replace("/", `${tile.light}/`);
+      const response = await request(`${this.path}/tiles/${name}`);
       tile.bitmap = await createImageBitmap(await response.blob());
     } catch (error) {
       // The next state from the server brings another try.

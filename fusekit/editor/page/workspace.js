@@ -1,10 +1,13 @@
 /** Keeps all that is on the screen in step with the desk. */
 
-/** @import { Fused } from "./api.js" */
+/** @import { Fused, Listed } from "./api.js" */
 /** @import { Connection } from "./connection.js" */
+import { Brightness } from "./brightness.js";
 import { listenToCommands, showCommands } from "./commands.js";
 import { Desk, MAX_RADIUS, MIN_RADIUS } from "./desk.js";
 import { byId, counted, find } from "./dom.js";
+import { showExport } from "./export.js";
+import { keep, kept } from "./kept.js";
 import { describe, toast } from "./messages.js";
 import { Panes } from "./panes.js";
 import { listenToPointers } from "./pointers.js";
@@ -14,26 +17,32 @@ import { Strip } from "./strip.js";
 // The slider is logarithmic.
 const RADIUS_RANGE = Math.log(MAX_RADIUS / MIN_RADIUS);
 
-/** The place, the source and the brush stay for as long as the tab does. @param {Desk} desk */
-function keepAcrossReloads(desk) {
-  const key = `desk:${desk.state.identity}`;
+/** The place, the source and the brush stay for as long as the tab does, at every time point.
+ * @param {Desk} desk @param {string} name
+ */
+function keepAcrossReloads(desk, name) {
+  const { width, height, channels } = desk.state;
+  const key = `desk:${[name, width, height, channels.length]}`;
   addEventListener("pagehide", () => {
-    const { tool, radius, panel, alone, overlay, anchor, current, view } = desk;
+    const { tool, radius, panel, alone, overlay, anchor, current, gains, view } = desk;
     const { x, y, zoom, fitted } = view;
     const choices = { tool, radius, panel, alone, overlay };
-    sessionStorage.setItem(key, JSON.stringify([choices, { x, y, zoom, fitted }, anchor, current]));
+    keep("sessionStorage", key, [choices, { x, y, zoom, fitted }, anchor, current, gains]);
   });
-  try {
-    const [choices, place, anchor = 0, current = 0] = JSON.parse(
-      sessionStorage.getItem(key) ?? "[]",
-    );
-    Object.assign(desk, choices);
-    Object.assign(desk.view, place);
-    desk.choose(anchor);
-    desk.choose(current, true);
-  } catch {
-    // Storage may be forbidden.
-  }
+  const [choices, place, anchor = 0, current = 0, gains] = kept("sessionStorage", key) ?? [];
+  Object.assign(desk, choices);
+  Object.assign(desk.view, place);
+  desk.choose(anchor);
+  desk.choose(current, true);
+  if (gains) desk.brighten(gains);
+}
+
+/** Each time point has an address of its own. @param {Fused} state @param {Listed} stack */
+function offerTimes({ time, times }, { number }) {
+  const select = find("time", HTMLSelectElement);
+  for (let each = 0; each < times; each++) select.add(new Option(`Time point ${each}`));
+  Object.assign(select, { selectedIndex: time, hidden: times < 2 });
+  select.onchange = () => location.replace(`?stack=${number}&time=${select.selectedIndex}`);
 }
 
 export class Workspace {
@@ -41,13 +50,15 @@ export class Workspace {
   #review = new Review();
   #size = find("size", HTMLInputElement);
   #strip;
+  #brightness;
   #due = false;
 
-  /** @param {Connection} connection @param {Fused} state */
-  constructor(connection, state) {
+  /** @param {Connection} connection @param {Fused} state @param {Listed} stack */
+  constructor(connection, state, stack) {
     const desk = new Desk(connection, state, () => this.redraw());
     this.desk = desk;
     this.#strip = new Strip(desk);
+    this.#brightness = new Brightness(desk);
     byId("desk").hidden = false;
     listenToCommands(desk);
     for (const { canvas } of [this.#panes.source, this.#panes.result]) {
@@ -58,7 +69,10 @@ export class Workspace {
       this.redraw();
     };
     byId("fuse-again").onclick = () => connection.open();
-    keepAcrossReloads(desk);
+    byId("use-all").onclick = () =>
+      desk.change({ action: "keep", frames: desk.state.frames.map(({ number }) => number) });
+    keepAcrossReloads(desk, stack.name);
+    offerTimes(state, stack);
     new ResizeObserver(() => this.redraw()).observe(this.#panes.result.canvas);
   }
 
@@ -99,6 +113,12 @@ export class Workspace {
     showCommands(desk);
     this.#strip.show(desk);
     this.#review.show(desk);
+    this.#brightness.show(desk);
+    showExport(desk);
+    const fused = state.frames.filter((frame) => frame.colour).length;
+    const all = fused === state.frames.length;
+    byId("frames-used").textContent = all ? `All ${fused}` : `${fused} of ${state.frames.length}`;
+    byId("use-all").hidden = all;
     if (state.news && byId("news").hidden) toast(state.news);
     byId("news").hidden = !state.news;
     byId("news-text").textContent = byId("news-text").title = state.news ?? "";
@@ -114,7 +134,9 @@ export class Workspace {
     const place = colour ? `${current + 1} of ${state.frames.length}` : "left out";
     byId("source-name").textContent = single ? name : `${chosen[0].name} to ${chosen.at(-1)?.name}`;
     byId("source-place").textContent = single ? place : `${counted(used, "frame")}, fused`;
-    const label = document.querySelector("[data-command=leaveOut]")?.firstChild;
+    byId("leave-out").hidden = !single;
+    byId("keep").hidden = single;
+    const label = byId("leave-out").firstChild;
     if (label) label.textContent = colour ? "Leave out" : "Bring back";
   }
 

@@ -1,0 +1,153 @@
+/** The list of a folder's stacks, and fusing them all. */
+
+/** @import { Listed, Shelf } from "./api.js" */
+import { ask } from "./api.js";
+import { byId, counted, find, make, pause, showChildren } from "./dom.js";
+import { keep, kept } from "./kept.js";
+import { complain, describe } from "./messages.js";
+import { pick } from "./picker.js";
+import { remember } from "./start.js";
+
+const BUSY_MILLISECONDS = 300;
+const IDLE_MILLISECONDS = 1500;
+
+const dialog = find("batch", HTMLDialogElement);
+const format = find("batch-format", HTMLSelectElement);
+const quality = find("batch-quality", HTMLInputElement);
+
+/** @param {Listed} stack @param {boolean} fusing */
+function facts({ files, edited, status, result }, fusing) {
+  const done = { fused: `Fused as ${result}`, skipped: `Already fused as ${result}`, failed: "" };
+  const stands = status ? done[status] : fusing && "Waiting";
+  return [counted(files, "file"), edited && "Retouched", stands].filter(Boolean).join(" · ");
+}
+
+/** @param {Shelf} shelf */
+function summary({ job, stacks }) {
+  const count = (/** @type {string} */ wanted) =>
+    stacks.filter(({ status }) => status === wanted).length;
+  if (!job || job.status === "failed") return job?.error ?? "";
+  if (job.kind === "finding") {
+    if (job.status === "running") return job.progress ? describe(job.progress) : "Finding stacks…";
+    return job.status === "stopped" ? "The search was stopped." : "";
+  }
+  const finished = `${count("fused") + count("skipped")} of ${counted(stacks.length, "stack")}`;
+  const failed = count("failed") ? ` ${count("failed")} failed.` : "";
+  if (job.status === "running") return `Fusing… ${finished} done.${failed}`;
+  return `${job.status === "stopped" ? "Stopped. " : ""}${finished} fused.${failed}`;
+}
+
+export class ShelfView {
+  /** @type {Map<number, HTMLElement>} A cover is loaded once. */
+  #covers = new Map();
+  /** Counts requests, so that a late answer does not replace a newer one. */
+  #asked = 0;
+
+  /** @param {Shelf} shelf */
+  constructor(shelf) {
+    this.shelf = shelf;
+    const { folder, chooses } = shelf;
+    document.title = `${folder?.name} – fusekit`;
+    Object.assign(byId("title"), { textContent: folder?.name, title: folder?.path });
+    Object.assign(byId("back"), { textContent: "‹ Start", href: "?start", hidden: !chooses });
+    byId("stop").onclick = () => this.act("stop");
+    byId("show-results").onclick = () => this.act("show");
+    byId("fuse-all").onclick = () => dialog.showModal();
+    byId("batch-cancel").onclick = () => dialog.close();
+    byId("batch-change").hidden = !chooses;
+    byId("batch-change").onclick = async () => {
+      const output = await pick("Where should the results go?", "output", this.shelf.output.path);
+      if (output) await this.act("output", { path: output });
+    };
+    format.onchange = () => {
+      quality.disabled = byId("batch-quality-option").hidden = format.value !== ".jpg";
+    };
+    find("batch-form", HTMLFormElement).onsubmit = () =>
+      this.act("fuse", {
+        suffix: format.value || null,
+        quality: quality.disabled ? null : quality.valueAsNumber,
+        private_exif: find("batch-private", HTMLInputElement).checked,
+      });
+  }
+
+  async follow() {
+    const place = `shelf:${this.shelf.folder?.path}`;
+    byId("shelf").hidden = false;
+    this.#show();
+    byId("stacks-area").scrollTop = kept("sessionStorage", place) ?? 0;
+    addEventListener("pagehide", () =>
+      keep("sessionStorage", place, byId("stacks-area").scrollTop),
+    );
+    for (;;) {
+      await pause(this.shelf.job?.status === "running" ? BUSY_MILLISECONDS : IDLE_MILLISECONDS);
+      await this.#refresh();
+    }
+  }
+
+  /** @param {string} action @param {object} [body] */
+  async act(action, body = {}) {
+    await ask(`api/shelf/${action}`, { ...body, edition: this.shelf.edition }).catch(complain);
+    await this.#refresh();
+  }
+
+  async #refresh() {
+    const turn = ++this.#asked;
+    /** @type {Shelf} */
+    const shelf = await ask("api/shelf");
+    if (turn !== this.#asked) return;
+    if (shelf.edition !== this.shelf.edition) return location.reload();
+    this.shelf = shelf;
+    this.#show();
+  }
+
+  #show() {
+    const { shelf } = this;
+    const { job, stacks, output, left_out } = shelf;
+    const running = job?.status === "running";
+    const fusing = running && job.kind === "fusing";
+    if (shelf.chooses && stacks.length) remember(shelf);
+    byId("shelf-count").textContent = stacks.length ? counted(stacks.length, "stack") : "";
+    if (byId("job").textContent !== summary(shelf)) byId("job").textContent = summary(shelf);
+    byId("job").className = job?.status === "failed" ? "warning" : "faint";
+    const bar = find("job-progress", HTMLProgressElement);
+    const { done = 0, total = null } = job?.progress ?? {};
+    bar.hidden = byId("stop").hidden = !running;
+    if (done && total) bar.value = done / total;
+    else bar.removeAttribute("value");
+    byId("fuse-all").hidden = running || !stacks.length;
+    byId("show-results").hidden = !stacks.some(({ result }) => result);
+    Object.assign(byId("batch-folder"), { textContent: output.name, title: output.path });
+    const rows = stacks.map((stack) => ({ stack, fusing }));
+    showChildren(byId("stacks"), rows, ({ stack }) => this.#row(stack, fusing));
+    showChildren(byId("left-out"), left_out, (text) => make("li", {}, text));
+    byId("left-out-part").hidden = !left_out.length;
+  }
+
+  /** @param {Listed} stack @param {boolean} fusing */
+  #row(stack, fusing) {
+    const { number, name, error, opens, warnings } = stack;
+    const link = make(
+      "a",
+      opens ? { href: `?stack=${number}` } : {},
+      this.#cover(stack),
+      make("span", { className: "name" }, name),
+      make("span", { className: "faint" }, facts(stack, fusing && opens)),
+      ...(error ? [error] : warnings).map((text) => make("p", { className: "warning" }, text)),
+    );
+    link.classList.toggle("last", kept("sessionStorage", "opened") === name);
+    return make("li", {}, link);
+  }
+
+  /** @param {Listed} stack */
+  #cover({ number, opens }) {
+    const frame = this.#covers.get(number) ?? make("div", { className: "cover" });
+    if (opens && !this.#covers.has(number)) {
+      const cover = make("img", { loading: "lazy", alt: "", src: `api/stacks/${number}/cover` });
+      // The server has noted why, and the list will say it.
+      cover.onerror = () => cover.remove();
+      frame.append(cover);
+      this.#covers.set(number, frame);
+    }
+    return frame;
+  }
+}
