@@ -2,7 +2,6 @@
 
 import re
 import threading
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,6 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region, crop
 from fusekit.imaging.resampling import shrink
 from fusekit.io.opening import open_stack
-from fusekit.pipeline.depth import measure_depth
 from fusekit.pipeline.survey import survey
 from fusekit.retouch.stencils import photographed
 
@@ -114,10 +112,7 @@ class Tiles:
     def _depth_picture(self, region: Region, scale: int) -> Image:
         with self._measuring:
             if self._depth is None:
-                # The other half is for the canvas, and for the strokes that go on meanwhile.
-                stack = replace(self.plain.stack, spare_bytes=self.plain.stack.spare_bytes // 2)
-                with self._cache.in_passes():
-                    self._depth = measure_depth(stack, self.plain.image).sixteen_bit()
+                self._depth = self.plain.depth()
         depth, labels, fused = (
             each[::scale, ::scale][region.slices]
             for each in (self._depth, self._canvas.labels, self._canvas.fused_labels)

@@ -114,7 +114,7 @@ def _depth_metadata(result: Result, path: Path) -> Metadata:
 
 
 def _depth_preview(result: Result, path: Path) -> Image:
-    from fusekit.pipeline.depth import depth_preview
+    from fusekit.scene.depth import depth_preview
 
     return depth_preview(result.depth.sixteen_bit())
 

@@ -12,8 +12,8 @@ from fusekit.frames.stack import Stack
 
 if TYPE_CHECKING:
     from fusekit.outputs.scene import DepthScene
-    from fusekit.pipeline.depth import DepthMap
     from fusekit.pipeline.fusion import Fusion
+    from fusekit.scene.depth import DepthMap
 
 # Every image that a job writes carries this, so that a later run does not take it for a frame.
 SIGNED = Metadata(software=SIGNATURE + __version__)

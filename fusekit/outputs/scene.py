@@ -7,8 +7,8 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.outputs.display import Display
-from fusekit.pipeline.depth import DepthMap
-from fusekit.pipeline.depth.surface import step_size
+from fusekit.scene.depth import DepthMap
+from fusekit.scene.surface import step_size
 
 # The share of the measured cells at each end that the subject's range of depth leaves out.
 OUTLIERS = 0.005

@@ -1,10 +1,12 @@
 """From a prepared stack to an energy, for the whole picture or any region of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fusekit.activity.dog import Dog
 from fusekit.arrays import Floats, Mask
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
@@ -20,6 +22,7 @@ from fusekit.registry.contracts import (
     checked_terms,
 )
 from fusekit.runtime import threads
+from fusekit.scene.focus import MAX_CELLS, Activity
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,8 @@ class EnergyBuilder:
     scale: int = 1
     # What the unary builder found of motion, for the whole grid of cells.
     motion: Floats | None = None
+    # What was measured of the whole grid, from which the scene is read once it is solved.
+    activity: Activity | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -104,7 +109,7 @@ def measure_stack(
     builder = EnergyBuilder(stack, replace(recipe, activity=estimators), cell, scale)
     measured = builder.blank(Region.whole(builder.shape))
     gather(measured.stack, [measured])
-    return builder, measured
+    return replace(builder, activity=Activity.of(measured.evidence, cell)), measured
 
 
 def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder:
@@ -112,6 +117,14 @@ def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder
     unary = checked_adaptation(builder.recipe.unary, measured.evidence)
     motion = checked_motion(unary, measured.evidence)
     return replace(builder, recipe=replace(builder.recipe, unary=unary), motion=motion)
+
+
+def measure_activity(stack: Stack) -> Activity:
+    """For an end-to-end method, which gives labels but no measurements."""
+    cell = math.ceil(math.sqrt(math.prod(stack.shape) / MAX_CELLS))
+    measured = Measurements(stack, [Dog()], cell=cell)
+    gather(stack, [measured])
+    return Activity.of(measured.evidence, cell)
 
 
 def _terms_within(inner: Region, prior: Prior, totals: Totals) -> Sequence[Term]:

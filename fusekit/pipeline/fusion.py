@@ -16,7 +16,7 @@ from fusekit.mrf import Energy, GridPairs, Solution
 from fusekit.pipeline import budget
 from fusekit.pipeline.composition import compose
 from fusekit.pipeline.end_to_end import run_method
-from fusekit.pipeline.energy import EnergyBuilder, build_energy
+from fusekit.pipeline.energy import EnergyBuilder, build_energy, measure_activity
 from fusekit.pipeline.preparation import prepare
 from fusekit.pipeline.survey import keeping_only
 from fusekit.recipes.recipe import Recipe
@@ -24,9 +24,10 @@ from fusekit.registry.contracts import checked_solve
 from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.runtime.notices import Notice, collecting, notify
+from fusekit.scene.focus import Activity, Focus
 
 if TYPE_CHECKING:
-    from fusekit.pipeline.depth import DepthMap
+    from fusekit.scene.depth import DepthMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Fusion:
     notices: tuple[Notice, ...] = ()
     # If the picture was retouched: each pixel's position in `stack` before that.
     _unretouched: Ints | None = None
+    _activity: Activity | None = None
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -108,12 +110,18 @@ class Fusion:
         return replace(self, image=image, _labelling=labelling, _unretouched=before)
 
     @cached_property
+    def focus(self) -> Focus:
+        """How the detail of each cell changes about the frame that it was given to."""
+        labelling = self.labelling
+        return Focus.of(self._activity or measure_activity(self.stack), labelling)
+
+    @cached_property
     def depth_map(self) -> "DepthMap":
-        """Measured when it is first asked for, in one more pass over the frames."""
-        from fusekit.pipeline.depth import measure_depth
+        """Worked out from the labels when it is first asked for."""
+        from fusekit.scene.depth import measure_depth
 
         labelling, before = self.labelling, self._unretouched
-        found = measure_depth(self.stack, self.image)
+        found = measure_depth(self.stack, self.image, self.focus)
         return found if before is None else found.retouched(before, labelling.pixels)
 
     def depth(self) -> Image:
@@ -175,7 +183,8 @@ def render(model: Model, solution: Solution) -> Fusion:
         # The last frame's memory was kept for another decoding.
         release_freed_memory()
     meaningful = None if model.blank else labels
-    return Fusion(_as_given(image), recipe, stack, meaningful, (model.energy, solution))
+    solved, activity = (model.energy, solution), model.builder.activity
+    return Fusion(_as_given(image), recipe, stack, meaningful, solved, _activity=activity)
 
 
 def _as_given(image: Image) -> Image:

@@ -198,5 +198,5 @@ def test_a_run_without_them_loads_none_of_their_code(cli, frames, imported):
     tifffile.imwrite("in.tif", np.array(frames[::4]))
     loaded = imported("run", "in.tif", *QUICK, "--json", "-o", "out.tif")
     assert Path("out.tif").exists() and "fusekit.outputs.kinds" in loaded
-    for module in ("trimesh", "pipeline.depth", "outputs.scene", "outputs.views"):
+    for module in ("trimesh", "scene.depth", "outputs.scene", "outputs.views"):
         assert module not in " ".join(loaded)

@@ -1,9 +1,8 @@
 """Depth maps: where between the frames each pixel is sharpest, and how sure that is.
 
-frames → sharpness of small cells → layers, by a CRF → a smooth surface → pixels
+labels → layers, filled in where nothing is sharp → a smooth surface → pixels
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,20 +16,18 @@ from fusekit.arrays import Floats, Image, Ints, Mask
 from fusekit.frames.patch import Patch
 from fusekit.frames.region import Region, crop
 from fusekit.frames.stack import Stack
-from fusekit.imaging.blurring import blur
-from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import cast
-from fusekit.pipeline.depth.kernels import snap
-from fusekit.pipeline.depth.layers import colour_links, find_layers
-from fusekit.pipeline.depth.sharpness import HALVE_FROM, measure_sharpness
-from fusekit.pipeline.depth.surface import fit_surface, step_size
 from fusekit.runtime import progress, threads
+from fusekit.scene import sharpness
+from fusekit.scene.focus import Focus
+from fusekit.scene.grid import colour_links
+from fusekit.scene.kernels import snap
+from fusekit.scene.layers import find_layers
+from fusekit.scene.surface import fit_specimen, fit_surface, step_size
 
 WHITE = np.iinfo(np.uint16).max
-# Smaller cells than these give would hold too little detail to add much.
-MAX_CELLS = 600_000
-# The most that the work takes: for each cell, and for each of its frames.
-CELL_BYTES, FRAME_BYTES = 220, 22
+# The least confidence of a measured pixel.
+MEASURED = 128
 STRIP_ROWS = 64
 # In choosing a pixel's side of a jump, a cell's distance counts as this difference in colour.
 SNAP_COLOUR = 12.0
@@ -47,6 +44,8 @@ class DepthMap:
     cell: int
     depths: Floats
     confidences: Floats
+    # What no frame shows sharp; and of that, the plain surroundings that lie at the far end.
+    never_sharp: Mask
     backdrop: Mask
     colours: Floats
     # Whether the first frame seems to be the nearest to the camera, and not the farthest.
@@ -64,8 +63,13 @@ class DepthMap:
         """Pixels that were given to another frame are at that frame's depth."""
         old, new = (labels[:: self.cell, :: self.cell] for labels in (before, after))
         depths = np.where(old != new, new, self.depths).astype(np.float32)
-        backdrop = self.backdrop & (old == new)
-        return replace(self, depths=depths, backdrop=backdrop, relabelled=(before, after))
+        return replace(
+            self,
+            depths=depths,
+            never_sharp=self.never_sharp & (old == new),
+            backdrop=self.backdrop & (old == new),
+            relabelled=(before, after),
+        )
 
     def sixteen_bit(self) -> Image:
         """For each pixel: 0 at the first frame, and 65535 at the last."""
@@ -73,9 +77,15 @@ class DepthMap:
         return self._whole(lambda strip: self.rows(strip) * gain, np.uint16)
 
     def heights(self, planes: Floats) -> Floats:
-        """For each pixel, in the units of `planes`, which has each frame's place along the axis."""
+        """For each pixel, in the units of `planes`, which has each frame's place along the axis.
+
+        Optical sections have no surface to continue, so what is not measured there is NaN.
+        """
         frames = np.arange(len(planes))
-        return self._whole(lambda strip: np.interp(self.rows(strip), frames, planes), np.float32)
+        heights = self._whole(lambda strip: np.interp(self.rows(strip), frames, planes), np.float32)
+        if self.stack.diagnosis.subject == "sections":
+            heights[self.confidence() < MEASURED] = np.nan
+        return heights
 
     def confidence(self) -> Image:
         """For each pixel: from 0 where depth is filled in to 255 where it is surely measured."""
@@ -113,35 +123,30 @@ class DepthMap:
         return whole
 
 
-def measure_depth(stack: Stack, image: Image) -> DepthMap:
+def measure_depth(stack: Stack, image: Image, focus: Focus) -> DepthMap:
     """`image` is the fused picture of the prepared `stack`."""
-    image, cell = np.atleast_3d(image), _cell_size(stack)
-    sharpness = measure_sharpness(stack, image, cell)
+    image, cell = np.atleast_3d(image), focus.activity.cell
+    first_nearest = stack.diagnosis.nearest == "first"
+    farthest = len(stack) - 1 if first_nearest else 0
     with progress.step("Fitting the surface"):
-        colours = _cell_colours(stack, image, cell)
-        links = colour_links(blur(colours, 0.6) if cell == 1 else colours)
-        layers, backdrop = find_layers(sharpness, links)
-        depths, confidences = fit_surface(sharpness, layers)
-    confidences[backdrop] = 0
-    found = DepthMap(stack, image, cell, depths, confidences, backdrop, colours, True)
-    return found.facing(stack.diagnosis.nearest == "first")
+        colours = sharpness.cell_colours(stack, image, cell)
+        if stack.diagnosis.subject == "sections":
+            depths, confidences = fit_specimen(focus)
+            unsharp, backdrop = confidences < 0.5, np.zeros(depths.shape, bool)
+        else:
+            links = colour_links(colours)
+            weights = focus.certainty * sharpness.ownership(colours, stack.grain(cell))
+            unsharp = sharpness.never_sharp(focus, colours, links)
+            around = sharpness.surroundings(unsharp, focus, weights)
+            weights *= ~around | (focus.certainty == 1)
+            layers = find_layers(focus, weights, links, around, farthest)
+            depths, confidences = fit_surface(focus, weights, layers)
+            backdrop = around & (layers == farthest)
+            confidences[backdrop] = 0
+    cells = depths, confidences, unsharp, backdrop, colours
+    return DepthMap(stack, image, cell, *cells, first_nearest).facing(first_nearest)
 
 
 def depth_preview(depth: Image) -> Image:
     """8-bit RGB for 16-bit depth: from dark blue for the first frame to dark red for the last."""
     return cv2.applyColorMap((depth >> 8).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-
-
-def _cell_size(stack: Stack) -> int:
-    most = min(MAX_CELLS, stack.spare_bytes / (CELL_BYTES + FRAME_BYTES * len(stack)))
-    cell = math.ceil(math.sqrt(math.prod(stack.shape) / most))
-    return cell + cell % 2 if cell >= HALVE_FROM else cell
-
-
-def _cell_colours(stack: Stack, image: Image, cell: int) -> Floats:
-    def of(strip: Region) -> Floats:
-        seen = crop(image, strip.enlarged(cell))
-        return reduce(Patch(seen, stack.format.luma, stack.levels).pixels, cell)
-
-    strips = Region.whole(stack.shape).reduced(cell).strips(max(STRIP_ROWS // cell, 1))
-    return np.vstack(threads.parallel_map(of, strips))

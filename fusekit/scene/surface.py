@@ -7,20 +7,21 @@ import numpy as np
 
 from fusekit.arrays import Floats, Ints
 from fusekit.imaging.blurring import blur, reach
-from fusekit.pipeline.depth.kernels import spread
-from fusekit.pipeline.depth.layers import Links, differences
-from fusekit.pipeline.depth.sharpness import WINDOW, Sharpness
+from fusekit.scene.focus import Focus, certainty_of
+from fusekit.scene.grid import Links, differences
+from fusekit.scene.kernels import spread
+from fusekit.scene.sharpness import WINDOW
 
 # Planes are fitted over about this many cells. What they leave is then averaged over each of the
 # shorter distances, where the weights there sum to more than about DAMPING.
 PLANE_REACH, DETAIL_REACHES, DAMPING = 40.0, (10.0, 2.5), 8.0
 # A seam is a step if the cells along it, over a Gaussian of this σ, are sharper by this much in
 # their own frame than in the next best, and by this share of their lead over the other neighbour.
-SEAM_REACH, STEP_LEAD, STEP_SHARE = 8.0, 0.5, 0.5
+SEAM_REACH, STEP_LEAD, STEP_SHARE = 8.0, 0.25, 0.5
 # A cell without a measurement keeps this weight for its layer.
 LEAST_WEIGHT = 1e-6
-# Lower peaks than this are left out, since in a wide plain area chance gives many.
-FAINT = 0.2
+# A cell weighs as the square of its rise, less the first of these, up to the second.
+FAINT, STRONG = 0.8, 3.0
 # Confidence is a half where this share of the nearby cells, within about this many, are reliable
 # and agree with the surface.
 SUPPORT, SUPPORT_REACH = 0.08, 3.0
@@ -29,6 +30,9 @@ SUPPORT, SUPPORT_REACH = 0.08, 3.0
 TOLERANCE, DISSENT_REACH = 0.7, 1.5
 # Confidence halves where the surface departs by this share of a jump from its mean over this σ.
 BEND, BEND_REACH = 0.12, 3.0
+# In optical sections, measurements are pooled over a Gaussian of this σ. Narrower holes
+# than this belong to the specimen.
+SPECIMEN_REACH, SPECIMEN_HOLE = 1.5, 9
 
 
 def step_size(frames: int) -> float:
@@ -41,12 +45,12 @@ def _jump_size(frames: int) -> float:
     return max(min(1.5, (frames - 1) / 2), frames / 16)
 
 
-def fit_surface(sharpness: Sharpness, layers: Ints) -> tuple[Floats, Floats]:
+def fit_surface(focus: Focus, reliability: Floats, layers: Ints) -> tuple[Floats, Floats]:
     """Each cell's depth in frames, and the confidence in it from 0 to 1."""
-    count, measured = len(sharpness.curves), _vertices(sharpness)
-    weights = (sharpness.prominence - FAINT).clip(0, 2) ** 2 * sharpness.ownership
-    misses = np.abs(sharpness.peaks - layers)
-    links = _unbroken(sharpness, layers)
+    count, measured = focus.count, focus.vertices
+    weights = reliability * (focus.rise - FAINT).clip(0, STRONG) ** 2
+    misses = np.abs(focus.peaks - layers)
+    links = _unbroken(focus, reliability, layers)
     # Beside a jump, a peak in another layer is that of the surface on its other side.
     beside = cv2.erode(np.minimum(*links), np.ones((WINDOW, WINDOW), np.uint8)) == 0
     weights *= misses <= _jump_size(count) - beside * min(_jump_size(count), 1)
@@ -58,40 +62,41 @@ def fit_surface(sharpness: Sharpness, layers: Ints) -> tuple[Floats, Floats]:
         total, error = _sums([weights, weights * (measured - depths)], links, distance)
         depths += error / (total + DAMPING)
     depths = depths.clip(0, count - 1).astype(np.float32)
-    return depths, _confidence(sharpness, measured, depths, links)
+    return depths, _confidence(focus, reliability, depths, links)
 
 
-def _unbroken(sharpness: Sharpness, layers: Ints) -> Links:
+def fit_specimen(focus: Focus) -> tuple[Floats, Floats]:
+    """The same for optical sections, whose parts lie over and beside each other in no surface."""
+    weights = np.square(focus.certainty) + np.float32(LEAST_WEIGHT)
+    nearby = blur(weights * focus.vertices, SPECIMEN_REACH) / blur(weights, SPECIMEN_REACH)
+    own = (focus.certainty == 1) & (np.abs(focus.vertices - nearby) > 1)
+    sure, window = (
+        certainty_of(blur(focus.rise, SPECIMEN_REACH)),
+        np.ones((SPECIMEN_HOLE,) * 2, np.uint8),
+    )
+    closed = np.asarray(cv2.morphologyEx(sure, cv2.MORPH_CLOSE, window), np.float32)
+    return np.where(own, focus.vertices, nearby), closed
+
+
+def _unbroken(focus: Focus, reliability: Floats, layers: Ints) -> Links:
     """1 between cells of one surface, and 0 across a jump.
 
     Layers jump where they change by much within a few cells. Where they change by one frame, the
     curves tell: on a slope both frames are equally sharp there, but not at a step.
     """
-    last = len(sharpness.curves) - 1
+    last = focus.count - 1
     level = [step == 0 for step in differences(layers)]
-    own = sharpness.at(layers)
-    drops = [own - sharpness.at(last - np.abs(last - np.abs(layers + step))) for step in (-1, 1)]
+    own = focus.level(layers)
+    drops = [own - focus.level(last - np.abs(last - np.abs(layers + step))) for step in (-1, 1)]
     lead = np.minimum(*drops).clip(0) - np.maximum(STEP_SHARE * np.maximum(*drops), STEP_LEAD)
     seams = (~(level[0] & level[1])).astype(np.uint8)
-    weights = sharpness.reliability * cv2.dilate(seams, np.ones((WINDOW, WINDOW), np.uint8))
+    weights = reliability * cv2.dilate(seams, np.ones((WINDOW, WINDOW), np.uint8))
     smooth = blur(weights * lead, SEAM_REACH) <= 1e-3
     for radius in (1, 2):
         window = np.ones((2 * radius + 1,) * 2, np.uint8)
         span = cv2.morphologyEx(layers.astype(np.float32), cv2.MORPH_GRADIENT, window)
         smooth &= span <= (1 + radius) / 2 * _jump_size(last + 1)
     return Links(*((same | smooth).astype(np.float32) for same in level))
-
-
-def _vertices(sharpness: Sharpness) -> Floats:
-    """Where each curve peaks, by a parabola through three frames: a Gaussian in the energy."""
-    peaks, last = sharpness.peaks, len(sharpness.curves) - 1
-    if last == 1:
-        return peaks.astype(np.float32)
-    middle = peaks.clip(1, last - 1)
-    before, at, after = (sharpness.at(middle + step) for step in (-1, 0, 1))
-    # A curve that falls from an end frame may be convex. Then the vertex is on that frame.
-    offset = (after - before) / np.maximum(2 * (2 * at - before - after), 1e-3)
-    return np.asarray(np.clip(middle + offset, peaks - 0.5, peaks + 0.5).clip(0, last), np.float32)
 
 
 def _sums(planes: list[Floats], links: Links, distance: float) -> Floats:
@@ -122,21 +127,21 @@ def _planes(z: Floats, weights: Floats, links: Links) -> Floats:
     return np.asarray(mz + rise / (xx * yy - xy * xy), np.float32)
 
 
-def _confidence(sharpness: Sharpness, measured: Floats, depths: Floats, links: Links) -> Floats:
+def _confidence(focus: Focus, reliability: Floats, depths: Floats, links: Links) -> Floats:
     """High where cells nearby were measured, agree with the surface, and no jump is near."""
-    count = len(sharpness.curves)
+    count, measured = focus.count, focus.vertices
     agreement = np.exp(-np.square((measured - depths) / np.float32(TOLERANCE * _jump_size(count))))
-    agreeing = sharpness.reliability * agreement
+    agreeing = reliability * agreement
     area, support = _sums([np.ones_like(agreeing), agreeing], links, SUPPORT_REACH)
     supported = 1 - np.exp2(-support / (SUPPORT * area))
-    votes = blur(sharpness.reliability, DISSENT_REACH)
+    votes = blur(reliability, DISSENT_REACH)
     unanimous = ((blur(agreeing, DISSENT_REACH) + 0.1) / (votes + 0.1)) ** 3
     # A slope, however steep, equals its own mean. A step or a ridge does not, and may be misplaced.
     bends = np.minimum(
         np.abs(depths - _local_mean(depths)) / np.float32(BEND * _jump_size(count)), 2
     )
     even = np.exp2(-blur(np.square(bends), BEND_REACH))
-    return np.asarray(supported * unanimous * even, np.float32)
+    return np.asarray(supported * unanimous * even * focus.bracketed, np.float32)
 
 
 def _local_mean(depths: Floats) -> Floats:
