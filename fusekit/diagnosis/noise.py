@@ -9,11 +9,12 @@ from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import merge, split
 from fusekit.imaging.laplacian import WHITE_NOISE, decompose
-from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import full_scale, weighted_sum
 
 # Square tiles of this side are sampled, on a grid of at most this many to a side.
 TILE, GRID = 48, 8
+# The median of a squared Gaussian, as a share of its variance.
+MEDIAN_SHARE = 0.455
 # The quietest tenth of the tiles is taken to hold only noise,
 QUANTILE = 0.1
 # and for white noise that quantile is this share of the variance, at each level.
@@ -49,16 +50,14 @@ def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
     colours = image.take(y, axis=0).take(x, axis=1)
     sheet = merge([*split(colours.astype(np.float32)), weighted_sum(colours, luma)])
 
-    def per_tile(values: Floats) -> Floats:
+    def per_tile(values: Image) -> Image:
         span = len(values) // len(rows)
         rim = span * 2**levels // len(steps)
         tiles = values.reshape(len(rows), span, len(columns), span, -1)[:, rim:-rim, :, rim:-rim]
-        inner = span - 2 * rim
-        joined = tiles.reshape(len(rows) * inner, len(columns) * inner, -1)
-        return reduce(joined, inner).reshape(len(rows) * len(columns), -1)
+        return tiles.transpose(0, 2, 4, 1, 3).reshape(len(rows) * len(columns), len(luma) + 1, -1)
 
     *bands, coarsest = decompose(sheet, levels)
-    variances = np.stack([per_tile(band**2) for band in bands], axis=1)
+    variances = np.stack([_median(per_tile(band**2)) for band in bands], axis=1) / MEDIAN_SHARE
     # Floats may go beyond black and white, but a run of exactly those values was clipped too.
     white, black = (
         full_scale(image.dtype),
@@ -66,8 +65,14 @@ def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
     )
     clipped = (sheet == black) | (np.abs(sheet - white) < white * 1e-5)
     masks = _is_crushed(sheet, bands[0], coarsest), clipped
-    shares = np.stack([per_tile(each.astype(np.float32)) for each in masks], axis=1)
+    shares = np.stack([per_tile(each).mean(axis=2) for each in masks], axis=1)
     return np.concatenate([variances, shares], axis=1)
+
+
+def _median(tiles: Floats) -> Floats:
+    """Unlike the mean, it is blind to sparse detail, such as stars."""
+    middle = tiles.shape[2] // 2
+    return np.partition(tiles, middle)[..., middle]
 
 
 def _is_crushed(sheet: Floats, finest: Floats, coarsest: Floats) -> Mask:

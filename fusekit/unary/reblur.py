@@ -22,10 +22,10 @@ class Reblur(Ratio):
     """Like `ratio`, and also charges a frame that blurring another one gives, or that is hidden."""
 
     name = "reblur"
-    margin = 96
+    margin = 112
     period = 2
 
-    strength: float = Field(3.0, ge=0, le=1e8)
+    strength: float = Field(4.0, ge=0, le=1e8)
     """The cost of each factor of e by which another frame wins the reblur test."""
     clipping: bool = True
     """Whether white may stand for more light, as in a glint, which then spreads when it blurs."""
@@ -36,36 +36,35 @@ class Reblur(Ratio):
     spots: bool = False
     """Whether a faint spot that only one frame shows is kept, as in optical sections."""
 
-    # The positions of the frames that can be tested for passing bodies.
-    _testable: frozenset[int] = PrivateAttr(frozenset())
+    # The positions from which the step of focus is small enough to tell motion from defocus.
+    _close: frozenset[int] = PrivateAttr(frozenset())
 
     def adapted(self, evidence: Evidence) -> Self:
-        from fusekit.unary.optics.motion import coarse_bands, persistent
+        from fusekit.unary.optics.motion import close_steps
 
         adapted = super().adapted(evidence)
         if self.movement:
-            adapted._testable = persistent(evidence.derived(coarse_bands))
-            if (share := float(self.motion(evidence).mean())) >= NOTABLE:
+            adapted._close = close_steps(evidence)
+            if (share := float(adapted.motion(evidence).mean())) >= NOTABLE:
                 text = f"About {share:.0%} of the picture moved, and is taken from single frames."
                 notify("unblended", text, share=round(share, 3))
         return adapted
 
     def costs(self, evidence: Evidence) -> Floats:
         from fusekit.unary.optics.defocus import compare, doubled
-        from fusekit.unary.optics.motion import coarse_bands, passing, pooling
-        from fusekit.unary.optics.occlusion import Layers
+        from fusekit.unary.optics.motion import passing, pooling
+        from fusekit.unary.optics.occlusion import hidden
         from fusekit.unary.optics.spots import spot_positions
 
         costs, comparison = super().costs(evidence), evidence.derived(compare, self.clipping)
         pool = pooling(self.motion(evidence))
-        coarse = evidence.derived(coarse_bands) if self._testable else None
 
         def charge(position: int) -> None:
             cost = costs[position]
             cost += doubled(self.strength * comparison.blur[position], cost.shape)
             pool(cost)
-            if coarse is not None and evidence.start + position in self._testable:
-                cost += doubled(PASSING * passing(coarse, position), cost.shape)
+            if (body := passing(evidence, position, self._close)) is not None:
+                cost += doubled(body * np.float32(PASSING), cost.shape)
 
         threads.parallel_map(charge, range(len(costs)))
         positions = np.arange(len(costs), dtype=np.float32)[:, None]
@@ -74,7 +73,7 @@ class Reblur(Ratio):
             costs[:, spots >= 0] += SPOT * np.abs(positions - spots[spots >= 0])
         if self.occlusion:
             direction = 1 if evidence.nearest == "first" else -1
-            hiding, front = Layers.find(evidence.activity, self._unit, comparison).hiding(direction)
+            hiding, front = hidden(evidence, self._unit, comparison)
             behind, inside = direction * (positions - front) - 1, costs[:, hiding]
             least = np.take_along_axis(inside, front[None], axis=0) + HIDDEN * behind
             costs[:, hiding] = np.where(behind >= 0, np.maximum(inside, least), inside)
@@ -85,4 +84,4 @@ class Reblur(Ratio):
 
         if not self.movement:
             return np.zeros(evidence.brightness.shape[1:], np.float32)
-        return evidence.derived(moving, self.clipping)
+        return evidence.derived(moving, self._close, self.clipping)

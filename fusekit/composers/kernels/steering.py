@@ -16,8 +16,6 @@ from fusekit.imaging.laplacian import down
 # A frame whose unary cost exceeds the label's by more than TOLERATED loses a factor of e for each
 # 1/SEVERITY beyond. That shuts out spilt light, at coarse levels also from the cells nearby.
 TOLERATED, SEVERITY = 1.0, 5.0
-# Where the subject moved, every frame but the label's loses this many factors of e.
-UNBLENDED = 10.0
 # Keeps every weight within the range of float32.
 MAX_REGRET = 10.0
 # A frame whose favour is negligible still contends where its cost is within RIVAL of the label's,
@@ -84,7 +82,8 @@ class Steering:
         self._cells = labels.cells.astype(np.int32)
         steps = np.arange(len(self._costs))
         self._favour_at = np.exp(-0.5 * (steps / spread) ** 2).astype(np.float32)
-        self._blending = None if labels.motion is None else np.exp(-UNBLENDED * labels.motion)
+        # Where the subject surely moved, no frame but the label's has any weight.
+        self._blending = None if labels.motion is None else (1 - labels.motion) ** 4
 
     def contention(self, position: int) -> Contention:
         near = np.abs(self._cells - position) < (self._favour_at > NEGLIGIBLE).sum()

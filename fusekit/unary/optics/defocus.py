@@ -1,11 +1,12 @@
 """The reblur test: blurring the frame that is in focus gives the others, and not the reverse.
 
-With e(k→j) the least error with which some blur of frame k gives frame j near a place,
+With e(k→j) the least error with which some blur of frame k gives frame j near a place, j is the
+sharper one if e(k→j) exceeds e(j→k). Unlike activity, that is not fooled by the hard rim of a
+blurred highlight, and it also ranks frames that are all blurred. The lead of j is
 
-    log((e(k→j) + ε) / (e(j→k) + ε))
+    log(1 + (e(k→j) − e(j→k)) / (ε + DOUBT · e(j→k))),
 
-is positive if j is the sharper one. Unlike activity, that is not fooled by the hard rim of a
-blurred highlight, and it also ranks frames that are all blurred.
+so it counts only as far as j really gives k. Haze from afar, which neither gives, decides nothing.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Image
+from fusekit.arrays import Floats, Image, Mask
 from fusekit.runtime import threads
 from fusekit.unary import Evidence
 
@@ -22,6 +23,10 @@ from fusekit.unary import Evidence
 SIDES = (1, 2, 3, 5, 9, 15)
 # ε: errors below this many gray levels are noise.
 TOLERANCE = 1.0
+# An explanation's own error is uncertain by this many times its size.
+DOUBT = 3
+# The least lead of a frame that is in focus, after DOUBT times any loss is taken from it.
+CLEAR = 0.15
 # Gray above this may have been clipped, so that blurring it gives too little light.
 CLIPPED = 240
 # Gray is held in 16 bits, with this many steps to a level.
@@ -34,9 +39,8 @@ class BlurComparison:
 
     # The largest log ratio by which another frame is sharper; at least 0.
     blur: Floats
-    # The same among the nearer frames alone, and the largest by which it is sharper than one.
-    nearby_blur: Floats
-    lead: Floats
+    # Whether it is clearly sharper than one of the nearer frames, and hardly less sharp than any.
+    in_focus: Mask
 
 
 def distances(count: int) -> tuple[int, ...]:
@@ -48,18 +52,25 @@ def distances(count: int) -> tuple[int, ...]:
 def compare(evidence: Evidence, clipping: bool) -> BlurComparison:
     """With `clipping`, the brightest gray stands for any amount of light."""
     count, *shape = evidence.brightness.shape
-    found = BlurComparison(*np.zeros((3, count, *(-(-side // 2) for side in shape)), np.float32))
+    halved = (count, *(-(-side // 2) for side in shape))
+    found = BlurComparison(np.zeros(halved, np.float32), np.zeros(halved, bool))
     apart, grays = distances(count), threads.parallel_map(_in_steps, evidence.brightness)
     errors = threads.parallel_map(partial(_errors, grays, apart, clipping), range(count))
 
     def judge(k: int) -> None:
-        tolerance = np.float32(TOLERANCE * STEPS)
+        tolerance, (loss, lead) = (
+            np.float32(TOLERANCE * STEPS),
+            np.zeros((2, *halved[1:]), np.float32),
+        )
         for j, error in errors[k].items():
-            ratio = np.log((error + tolerance) / (errors[j][k] + tolerance))
+            ratio = np.subtract(error, errors[j][k], dtype=np.float32)
+            doubt = tolerance + np.float32(DOUBT) * np.minimum(error, errors[j][k])
+            ratio = np.copysign(np.log1p(np.abs(ratio) / doubt), ratio)
             np.maximum(found.blur[k], ratio, out=found.blur[k])
             if abs(j - k) in apart[:2]:
-                np.maximum(found.nearby_blur[k], ratio, out=found.nearby_blur[k])
-                np.maximum(found.lead[k], -ratio, out=found.lead[k])
+                np.maximum(loss, ratio, out=loss)
+                np.maximum(lead, -ratio, out=lead)
+        found.in_focus[k] = lead - DOUBT * loss > CLEAR
 
     threads.parallel_map(judge, range(count))
     return found
@@ -79,7 +90,7 @@ def _errors(gray: list[Image], apart: tuple[int, ...], clipping: bool, k: int) -
     others = [j for distance in apart for j in (k - distance, k + distance) if 0 <= j < len(gray)]
     # Blur mixes light, which is near enough the square of gray.
     light = np.square(gray[k], dtype=np.float32)
-    clipped = (gray[k] > CLIPPED * STEPS) * np.uint16(clipping * np.iinfo(np.uint16).max)
+    clipped = _glints(gray[k]) * np.uint16(clipping * np.iinfo(np.uint16).max)
     least: dict[int, Image] = {}
     for side in SIDES:
         blurred = gray[k] if side == 1 else np.sqrt(np.abs(_blur(light, side))).astype(np.uint16)
@@ -89,6 +100,12 @@ def _errors(gray: list[Image], apart: tuple[int, ...], clipping: bool, k: int) -
             error = cv2.pyrDown(cv2.subtract(blurred, gray[j]) + cv2.subtract(gray[j], ceiling))
             least[j] = np.minimum(error, least.get(j, error))
     return least
+
+
+def _glints(gray: Image) -> Mask:
+    """White that stands out with twice the light of its ground. A broad white area is no glint."""
+    ground = cv2.morphologyEx(gray, cv2.MORPH_OPEN, np.ones((SIDES[-1],) * 2, np.uint8))
+    return np.asarray((gray > CLIPPED * STEPS) & (ground < CLIPPED * STEPS / np.sqrt(2)))
 
 
 def _blur(light: Floats, side: int) -> Image:

@@ -1,8 +1,8 @@
-"""Motion that alignment did not undo: parts that sway, and bodies that pass through the picture.
+"""Motion that alignment did not undo: parts that sway or drift, and bodies that pass.
 
-Blur and a change of light weaken a pattern, but leave it in place: neighbouring frames stay
-correlated. What sways has contrast in both and no correlation. A passing body leaves no trace in
-the neighbours, even at the coarse scale at which defocus changes little.
+Defocus moves light only a little way, and loses none. So two frames of a still scene share their
+coarse pattern, and hold the same light round any place. That says nothing if the step of focus
+between them is too large, which shows on what is sharp in one of the two.
 """
 
 from collections.abc import Callable
@@ -11,62 +11,53 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from fusekit.arrays import Floats
+from fusekit.arrays import Floats, Mask
 from fusekit.imaging.blurring import blur
-from fusekit.runtime import threads
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.unary import Evidence
 from fusekit.unary.optics.defocus import compare, doubled
+from fusekit.unary.optics.patterns import KEPT, WIDE, WINDOW, faint, halved, patterns
 
-# The side of the blur that detail is measured against, in cells, and of the window, in 2×2 cells.
-DETAIL, WINDOW = 5, 7
-# How much a loss in the reblur test counts against a frame's log energy, and the loss that noise
-# alone gives.
-DISTRUST, LEAST_LOSS = 6.0, 0.02
-# Motion is absent, and certain, where these shares of the detail's energy are in both frames but
-# uncorrelated. NOISE, in squared gray levels, is added to the energy.
-STILL, MOVING, NOISE = 0.3, 0.55, 9.0
-# The side, in cells, of the area over which the costs of a moving part are averaged.
-POOL = 61
-# The σ of the two Gaussians whose difference is the coarse band, in 2×2 cells.
-NARROW, WIDE = 1.0, 3.0
-# A body differs from both neighbours by this many times what the frames around differ by, with
-# TOLERANCE gray levels added for noise.
-OUTLIER, TOLERANCE = 3.0, 0.5
-# The test needs this share of the coarse band's energy to carry over between neighbouring frames.
-# With less, the steps of focus are so large, or the sections so thin, that still things vanish too.
-PERSISTENCE = 0.85
-# In that share, detail counts as no stronger than this many gray levels.
-FAINT = 3.0
+# Something has moved if defocus cannot account for this share of its pattern, or of its light.
+MOVING = 0.35
 
 
-def moving(evidence: Evidence, clipping: bool) -> Floats:
-    """From 0 to 1 for each cell: how surely it moved between its sharpest frame and the next.
+def close_steps(evidence: Evidence) -> frozenset[int]:
+    """The positions from which the step of focus to the next frame is close."""
+    activity, pattern = evidence.activity[:, ::2, ::2], evidence.derived(patterns)
+    best, floor = activity.max(axis=0), faint(evidence)
 
-    The growing discs of a blurred glint are uncorrelated too, but there one frame wins the reblur
-    test. Under motion each loses it where it shows an edge.
-    """
-    brightness, comparison = evidence.brightness, evidence.derived(compare, clipping)
-    shares, sharpness = [], []
-    before = None
-    for gray, blurred in zip(brightness, comparison.blur, strict=True):
-        (detail, energy), loss = _detail(gray), _mean(blurred, WINDOW) + LEAST_LOSS
-        sharpness.append(np.log(energy + NOISE) - DISTRUST * loss)
-        if before is not None:
-            last_detail, last_energy, last_loss = before
-            uncorrelated = np.sqrt(last_energy * energy) - _around(last_detail * detail)
-            mutual = np.minimum(2 * np.minimum(loss, last_loss) / np.maximum(loss, last_loss), 1)
-            shares.append(mutual * uncorrelated / (np.maximum(last_energy, energy) + NOISE))
-        before = detail, energy, loss
-    if not shares:
-        return np.zeros(brightness.shape[1:], brightness.dtype)
-    sharpest = np.argmax(sharpness, axis=0)
-    pairs = np.clip([sharpest - 1, sharpest], 0, len(shares) - 1)
-    share = np.take_along_axis(np.array(shares), pairs, axis=0).max(axis=0)
-    sure = np.clip((share - STILL) / (MOVING - STILL), 0, 1)
-    # A jump in depth looks the same, but only in a band as wide as the window.
-    broad = np.clip(4 * _mean(sure, 2 * WINDOW + 1) - 2, 0, 1)
-    sure *= cv2.dilate(broad, np.ones((2 * WINDOW + 1,) * 2, np.uint8))
-    return doubled(sure, brightness.shape[1:])
+    def keeps(own: int, other: int) -> bool:
+        sharp = (activity[own] >= KEPT * best) & (np.abs(pattern[own]) > floor)
+        shown, seen = pattern[own][sharp], pattern[other][sharp]
+        return bool(2 * np.sum(shown * seen > KEPT * shown**2) > len(shown))
+
+    steps = range(len(pattern) - 1)
+    return frozenset(at for at in steps if keeps(at, at + 1) or keeps(at + 1, at))
+
+
+def moving(evidence: Evidence, close: frozenset[int], clipping: bool) -> Floats:
+    """From 0 to 1 for each cell: how surely it moved between its sharpest frame and the next."""
+    pattern, floor = evidence.derived(patterns), faint(evidence)
+    losses = evidence.derived(compare, clipping).blur
+    sharpest = np.argmax([_mean(each[::2, ::2]) for each in evidence.activity], axis=0)
+    share, still = np.zeros(sharpest.shape, np.float32), np.zeros(sharpest.shape, bool)
+    for at, (a, b) in enumerate(pairwise(pattern)):
+        if evidence.start + at not in close:
+            continue
+        judged, products = (sharpest == at) | (sharpest == at + 1), (a * a, b * b, a * b)
+        # Of a still scene, the frames share all that the more blurred one shows.
+        first, second, shared = map(_mean, products)
+        unshared = (np.minimum(first, second) - shared) / (np.sqrt(abs(first * second)) + floor**2)
+        # The growing discs of a glint differ too, but there only one frame loses the reblur test.
+        less, more = np.sort([_mean(each) for each in losses[at : at + 2]], axis=0)
+        unshared *= np.divide(2 * less, more, out=np.ones_like(less), where=more > 2 * abs(less))
+        np.maximum(share, unshared, out=share, where=judged)
+        first, second, shared = (blur(each, WIDE / 2) for each in products)
+        still |= judged & (shared > KEPT * np.sqrt(first * second) + floor**2)
+    # The window dilutes the rim of a part that moved, so it reaches as far as what is surely still.
+    moved = _grown(_mean(share) > MOVING, WINDOW) & ~still
+    return doubled(moved.astype(np.float32), evidence.brightness.shape[1:])
 
 
 def pooling(motion: Floats) -> Callable[[Floats], None]:
@@ -76,68 +67,50 @@ def pooling(motion: Floats) -> Callable[[Floats], None]:
     """
     if not motion.any():
         return lambda costs: None
-    extent = _mean(motion, POOL) + np.float32(1e-3)
+    side = 4 * WINDOW + 1
+    extent = np.maximum(_mean(motion, side), 1 / side**2)
 
     def pool(costs: Floats) -> None:
-        costs += motion * (_mean(costs * motion, POOL) / extent - costs)
+        costs += motion * (_mean(costs * motion, side) / extent - costs)
 
     return pool
 
 
-def coarse_bands(evidence: Evidence) -> Floats:
-    return np.array(threads.parallel_map(_coarse_band, evidence.brightness))
+def passing(evidence: Evidence, position: int, close: frozenset[int]) -> Mask | None:
+    """Where this frame alone shows something, if anywhere. Its two nearest frames bear witness."""
+    gray, pattern = evidence.derived(halved), evidence.derived(patterns)
+    around = [at for at in range(len(gray)) if 0 < abs(at - position) <= 2]
+    witnesses = sorted(around, key=lambda at: abs(at - position))[:2]
+    if len(witnesses) < 2 or close.isdisjoint(evidence.start + position - k for k in (0, 1)):
+        return None
+
+    def difference(a: int, b: int) -> Floats:
+        return blur(np.abs(pattern[a] - pattern[b]), 1)
+
+    apart = np.minimum(*(difference(position, at) for at in witnesses))
+    unexplained = apart / SIGNIFICANT - faint(evidence)
+    if unexplained.max() <= 0:
+        return None
+    # Focus changes the same place in the other frames too, and the places beside it in this one.
+    unexplained -= np.max([difference(a, b) for a, b in pairwise(around)], axis=0)
+    if unexplained.max() <= 0:
+        return None
+    beside = cv2.medianBlur(cv2.convertScaleAbs(apart, alpha=WINDOW), 2 * WINDOW - 1) / WINDOW
+    found = unexplained > 2 * beside
+    for at in witnesses:
+        # The light that blur takes from a still thing lies round it, so the surplus cancels.
+        surplus = gray[position] ** 2 - gray[at] ** 2
+        surplus -= _mean(surplus, 2 * WINDOW - 1)
+        found &= np.abs(blur(surplus, WIDE)) > MOVING * blur(np.abs(surplus), WIDE)
+    # A thing is left out whole or not at all.
+    _, things = cv2.connectedComponents(_grown(unexplained > 0, 2 * WIDE + 1).view(np.uint8))
+    votes = np.bincount(things.ravel(), (np.where(found, 1, -1) * unexplained.clip(0) ** 2).ravel())
+    return np.asarray(votes[things] > 0)
 
 
-def _coarse_band(gray: Floats) -> Floats:
-    """One value for 2×2 cells."""
-    half = np.asarray(cv2.pyrDown(gray.clip(0, 255)), np.float32)
-    return blur(half, NARROW) - blur(half, WIDE)
+def _grown(mask: Mask, side: int) -> Mask:
+    return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)) > 0)
 
 
-def persistent(coarse: Floats) -> frozenset[int]:
-    """The positions of the frames whose coarse band carries over to their neighbours."""
-    # Clipped, so that the bodies themselves count for no more than their area.
-    coarse = coarse.clip(-FAINT, FAINT)
-    shared = [float(np.vdot(a, b)) for a, b in pairwise(coarse)]
-    return frozenset(
-        position
-        for position, band in enumerate(coarse)
-        if min(shared[max(position - 1, 0) : position + 1], default=0)
-        >= PERSISTENCE * np.vdot(band, band)
-    )
-
-
-def passing(coarse: Floats, position: int) -> Floats:
-    """From 0 to 1: how surely this frame alone shows something at each place."""
-    around = [each for each in range(position - 2, position + 3) if 0 <= each < len(coarse)]
-    if len(around) < 3:
-        return np.zeros(coarse.shape[1:], coarse.dtype)
-    around.remove(position)
-    own = coarse[position]
-    apart = np.min([_size(own, coarse[each]) for each in around if abs(each - position) == 1], 0)
-    if apart.max() <= OUTLIER * TOLERANCE:
-        return np.zeros(own.shape, own.dtype)
-    usual = np.max([_size(coarse[a], coarse[b]) for a, b in pairwise(around)], axis=0)
-    # What appears must also be most of what the frame shows there, unlike an edge that moved.
-    bar = np.maximum(OUTLIER * (usual + TOLERANCE), blur(np.abs(own), 1) / 2)
-    sure = cv2.dilate(np.clip(2 * (apart / bar - 1), 0, 1), np.ones((5, 5), np.uint8))
-    return np.asarray(sure, np.float32)
-
-
-def _detail(gray: Floats) -> tuple[Floats, Floats]:
-    """Fine detail, and its energy around each 2×2 cells."""
-    gray = gray.clip(0, 255)
-    detail = gray - _mean(gray, DETAIL)
-    return detail, np.abs(_around(detail * detail))
-
-
-def _around(values: Floats) -> Floats:
-    return _mean(np.asarray(cv2.pyrDown(values), np.float32), WINDOW)
-
-
-def _mean(values: Floats, side: int) -> Floats:
+def _mean(values: Floats, side: int = WINDOW) -> Floats:
     return np.asarray(cv2.blur(values, (side, side)), np.float32)
-
-
-def _size(a: Floats, b: Floats) -> Floats:
-    return blur(np.abs(a - b), 1)
