@@ -2,11 +2,18 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from fusekit.batch.dividing import Divider
+from fusekit.batch.group import Group
+from fusekit.batch.naming import named_apart
+from fusekit.batch.rolls import in_shooting_order, is_camera_folder, runs_on
 from fusekit.batch.state import results_in
 from fusekit.batch.tree import folder_tree, leads_out
 from fusekit.errors import FusekitError, InputError
@@ -14,23 +21,14 @@ from fusekit.io.finding import images_in, natural_order
 from fusekit.io.reading import read_header, readers_named
 from fusekit.runtime.notices import notify
 
+__all__ = ["Group", "Search", "Split", "Survey", "find_groups", "tell_left_out"]
 
-@dataclass(frozen=True)
-class Group:
-    """The files of one stack."""
-
-    # The place of its result in the output folder, without a suffix.
-    name: str
-    files: tuple[Path, ...] = ()
-    # Why it cannot be fused, if that is known already.
-    error: str | None = None
-    # Whether its frames are the pages of a file, and not the files of a folder.
-    paged: bool = False
+STRAY = "belongs to no stack"
 
 
 @dataclass(frozen=True)
 class Split:
-    """How the single frames of one folder divide into stacks. By default they are all one."""
+    """How the single frames of one folder divide into stacks. By default, by their content."""
 
     # A pause of more than this many seconds starts a new stack.
     gap: float | None = None
@@ -45,6 +43,45 @@ class Split:
             raise InputError(f"--frames must be at least 2, not {self.frames}.")
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What lies under a folder."""
+
+    groups: list[Group]
+    # The images that are in no stack. Each reason completes a sentence that begins with the name.
+    left_out: dict[Path, str]
+
+
+@dataclass(frozen=True)
+class Search:
+    """How a folder is searched for stacks. Keep one to search again without reading again."""
+
+    split: Split = field(default_factory=Split)
+    # The names leave room for label maps, and for these other kinds of output.
+    kinds: Sequence[str] = ()
+    # Whether it follows no link out of the folder.
+    confined: bool = False
+    # Whether each shot's RAW file is preferred.
+    raw: bool = False
+    # Whether a stack may take the name of another's earlier result.
+    overwrite: bool = False
+    # Whether more stacks are expected in the folder itself, and in a camera's folders.
+    growing: bool = False
+    divider: Divider = field(default_factory=Divider, repr=False, compare=False)
+
+    def survey(self, root: Path, output: Path, without: Container[Path] = ()) -> Survey:
+        """Each stack of frames and each multi-page file under `root`, with a name of its own.
+
+        The files in `without` are not opened, and count as absent.
+        """
+        if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir can raise
+            raise InputError(f"{root}: no such folder.")
+        finder = _StackFinder(root, output, self, without)
+        groups = finder.groups_under(root)
+        named = named_apart(groups, output, ("labels", *self.kinds), self.overwrite)
+        return Survey(named, finder.left_out)
+
+
 def find_groups(
     root: Path,
     output: Path,
@@ -52,60 +89,132 @@ def find_groups(
     kinds: Sequence[str] = (),
     confined: bool = False,
     raw: bool = False,
+    overwrite: bool = False,
 ) -> list[Group]:
-    """Each folder of frames and each multi-page file under `root`, with a name of its own.
-
-    The names leave room for label maps, and for these other `kinds` of output. If the search is
-    `confined`, it follows no link out of `root`. `raw` prefers each shot's RAW file.
-    """
-    if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir can raise
-        raise InputError(f"{root}: no such folder.")
-    groups = _StackFinder(root, output, split, confined, raw).groups_under(root)
-    if not groups:
+    """The stacks of a `Search`, of which there must be one. What is left out is told."""
+    found = Search(split, kinds, confined, raw, overwrite).survey(root, output)
+    for file, reason in found.left_out.items():
+        tell_left_out(file, reason)
+    if not found.groups:
         raise InputError(f"{root}: found no stacks in this folder or below it.")
-    return _named_apart(groups, output, ("labels", *kinds))
+    return found.groups
+
+
+def tell_left_out(file: Path, reason: str) -> None:
+    notify("left-out", f"Left out {file}, which {reason}.", warning=True, file=str(file))
+
+
+class _Contents(NamedTuple):
+    """Of one folder."""
+
+    paged: list[tuple[Path, ...]]
+    frames: list[Path]
+    error: str | None = None
 
 
 class _StackFinder:
-    def __init__(self, root: Path, output: Path, split: Split, confined: bool, raw: bool) -> None:
-        self._root, self._output, self._split = root, output.resolve(), split
+    def __init__(self, root: Path, output: Path, search: Search, without: Container[Path]) -> None:
+        self._root, self._output, self._search, self._without = root, output, search, without
         self._results = results_in(output)
-        self._subfolders = folder_tree(root, confined)
-        self._confined, self._raw = confined, raw
+        self._subfolders = folder_tree(root, search.confined)
+        self._contents = cache(self._read)
+        # The folders whose frames have been divided with those of the folder before.
+        self._continued: set[Path] = set()
+        self.left_out: dict[Path, str] = {}
 
     def groups_under(self, folder: Path) -> list[Group]:
-        place = folder.relative_to(self._root)
-        # The root is named as it was typed, even if it is a link.
-        name = place.as_posix() if place.name else Path(os.path.abspath(folder)).name or "fused"  # noqa: PTH100
+        paged, frames, error = self._contents(folder)
+        if error:
+            return [Group(self._name(folder), error=error)]
+        others = [Group(self._name_after(files[0]), files, paged=True) for files in paged]
+        for child in self._subfolders[folder]:
+            others += self.groups_under(child)
+        if not frames or folder in self._continued:
+            return others
+        if self._search.split != Split():
+            return [*self._split(folder, frames), *others]
+        files = self._roll_from(folder)
+        output = self._output.resolve()
+        among_results = folder != self._root and folder.resolve().is_relative_to(output)
+        in_company = others or is_camera_folder(folder)
+        if len(files) == 1 and (among_results or (in_company and _is_readable(files[0]))):
+            self.left_out[files[0]] = STRAY
+            return others
         try:
-            images = images_in(folder, self._raw)
+            return [*self._divided(files), *others]
+        except FusekitError as cause:
+            return [Group(self._name(folder), error=str(cause)), *others]
+
+    def _read(self, folder: Path) -> _Contents:
+        try:
+            images = (f for f in images_in(folder, self._search.raw) if f not in self._without)
             files = [file for file in images if file.resolve() not in self._results]
             self._check_places(files)
             stacks, frames = _sort_out(files)
             self._check_places([part for parts in stacks for part in parts])
         except (FusekitError, OSError) as error:
-            return [Group(name, error=str(error))]
-        others = [
-            Group((place / _stem(files[0])).as_posix(), files, paged=True) for files in stacks
-        ]
-        for child in self._subfolders[folder]:
-            others += self.groups_under(child)
-        if frames and self._split != Split():
-            return [*_divided(frames, self._split, place, name), *others]
-        among_results = folder != self._root and folder.resolve().is_relative_to(self._output)
-        if len(frames) == 1 and (among_results or (others and _is_readable(frames[0]))):
-            _tell_stray(frames[0])
-            return others
-        return [Group(name, tuple(frames)), *others] if frames else others
+            return _Contents([], [], str(error))
+        return _Contents(stacks, frames)
+
+    def _roll_from(self, folder: Path) -> list[Path]:
+        """Its frames, and those of the folders into which the camera ran on."""
+        files = in_shooting_order(self._contents(folder).frames)
+        if folder == self._root or not is_camera_folder(folder):
+            return files
+        siblings = self._subfolders[folder.parent]
+        for earlier, later in itertools.pairwise(siblings[siblings.index(folder) :]):
+            if not runs_on(self._contents(earlier).frames, self._contents(later).frames):
+                break
+            self._continued.add(later)
+            files += in_shooting_order(self._contents(later).frames)
+        return files
+
+    def _divided(self, files: list[Path]) -> Iterator[Group]:
+        stacks, left_out, unreadable = self._search.divider.divided(files, self._output)
+        self.left_out |= left_out
+        counts = Counter(folder for stack in stacks for folder in {file.parent for file in stack})
+        for stack in stacks:
+            folder = stack[0].parent
+            names = self._name_after(stack[0]), self._name(folder)
+            shared = counts[folder] > 1 or stack[-1].parent != folder
+            filling = self._search.growing and (folder == self._root or is_camera_folder(folder))
+            name, alias = names if shared or filling else names[::-1]
+            yield Group(name, tuple(natural_order(stack)), shared=shared, alias=alias)
+        for file, error in unreadable.items():
+            yield Group(self._name_after(file), (file,), error, shared=True)
+
+    def _split(self, folder: Path, frames: list[Path]) -> Iterator[Group]:
+        """The stacks of one folder as the user's rule gives them."""
+        if count := self._search.split.frames:
+            runs = [frames[start : start + count] for start in range(0, len(frames), count)]
+        else:
+            shots, untimed = _capture_times(frames)
+            runs = _between_pauses(shots, self._search.split.gap or 0)
+            if untimed:
+                more = f" ({len(untimed)} such files are in no stack.)" if untimed[1:] else ""
+                yield Group(self._name(folder), error=untimed[0] + more)
+        for run in runs:
+            group = Group(self._name_after(run[0]), tuple(run), shared=len(runs) > 1)
+            if count and len(run) < count:
+                problem = f"only {len(run)} frames are left from {run[0]} on, and not {count}."
+                yield replace(group, error=problem)
+            elif len(run) == 1:
+                self.left_out[run[0]] = STRAY
+            else:
+                yield group
+
+    def _name(self, folder: Path) -> str:
+        place = folder.relative_to(self._root)
+        # The root is named as it was typed, even if it is a link.
+        return place.as_posix() if place.name else Path(os.path.abspath(folder)).name or "fused"  # noqa: PTH100
+
+    def _name_after(self, file: Path) -> str:
+        return (file.parent.relative_to(self._root) / _stem(file)).as_posix()
 
     def _check_places(self, files: list[Path]) -> None:
-        for file in files if self._confined else ():
+        for file in files if self._search.confined else ():
             if leads_out(file, self._root):
                 raise InputError(f"{file} leads out of {self._root}, and is not followed.")
-
-
-def _tell_stray(file: Path) -> None:
-    notify("left-out", f"Left out {file}, which belongs to no stack.", warning=True)
 
 
 def _stem(path: Path) -> str:
@@ -149,27 +258,6 @@ def _is_readable(path: Path) -> bool:
         return False
 
 
-def _divided(frames: list[Path], split: Split, place: Path, name: str) -> Iterator[Group]:
-    """The stacks of one folder, each named after its first frame."""
-    if count := split.frames:
-        runs = [frames[start : start + count] for start in range(0, len(frames), count)]
-    else:
-        shots, untimed = _capture_times(frames)
-        runs = _between_pauses(shots, split.gap or 0)
-        if untimed:
-            more = f" ({len(untimed)} such files are in no stack.)" if untimed[1:] else ""
-            yield Group(name, error=untimed[0] + more)
-    for run in runs:
-        group = Group((place / _stem(run[0])).as_posix(), tuple(run))
-        if count and len(run) < count:
-            problem = f"only {len(run)} frames are left from {run[0]} on, and not {count}."
-            yield replace(group, error=problem)
-        elif len(run) == 1:
-            _tell_stray(run[0])
-        else:
-            yield group
-
-
 def _capture_times(frames: list[Path]) -> tuple[list[tuple[datetime, Path]], list[str]]:
     """The frames that have a capture time, in order of it, and a message for each of the rest."""
     shots, untimed = [], []
@@ -190,22 +278,3 @@ def _between_pauses(shots: list[tuple[datetime, Path]], gap: float) -> list[list
             runs.append([])
         runs[-1].append(file)
     return runs
-
-
-def _named_apart(groups: list[Group], output: Path, kinds: Sequence[str]) -> list[Group]:
-    """Number the names that would clash with each other or with an input, in any case."""
-    inputs = (file.resolve() for group in groups for file in group.files)
-    taken = {str(file.with_suffix("")).casefold() for file in inputs}
-    renamed = []
-    for group in groups:
-        for count in itertools.count(1):
-            name = group.name if count == 1 else f"{group.name}-{count}"
-            stem = str((output / name).resolve()).casefold()
-            if taken.isdisjoint(claims := {stem, *(f"{stem}-{kind}" for kind in kinds)}):
-                break
-        if count > 1:
-            clash = "another result or an input has its name"
-            notify("renamed", f"The result of {group.name} is named {name}, as {clash}.")
-        taken |= claims
-        renamed.append(replace(group, name=name))
-    return renamed

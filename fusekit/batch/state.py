@@ -3,12 +3,14 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
 from fusekit.errors import InputError
+from fusekit.io.reading import read_header
 from fusekit.runtime.atomic import files_in, flush, publish
 
 # The version of the records. Those of every earlier version must keep opening.
@@ -48,6 +50,9 @@ class ResultRecord(BaseModel):
     former: dict[str, str] = {}
     # What the files were made from. The records of fusekit 0.1.0 do not say.
     origin: Origin | None = None
+    # Two quicker ways to know those frames again. The records of 0.2.0 have neither.
+    stamps: str = ""
+    picture: str = ""
 
     @staticmethod
     def path(output: Path, name: str) -> Path:
@@ -111,6 +116,19 @@ def key_of(
     stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]
     contents = [(note.name, file_digest(note)) for note in notes]
     return digest_of([version, method, private, stamps, *contents])
+
+
+def stamps_digest(files: Sequence[Path]) -> str:
+    """Of the files' folder, names, sizes and times."""
+    return key_of("", [folder_digest(files)], False, files)
+
+
+def picture_digest(files: Sequence[Path]) -> str:
+    """Of the number of files and the look of the first, which tagging them does not change."""
+    with suppress(InputError):
+        first = read_header(files[0])[0].sketched(1)
+        return digest_of([len(files), hashlib.sha256(first.tobytes()).hexdigest()])
+    return ""
 
 
 def folder_digest(files: Sequence[Path]) -> str:

@@ -14,7 +14,15 @@ import numpy as np
 import fusekit
 from fusekit.batch.grouping import Group
 from fusekit.batch.migration import was_made_from
-from fusekit.batch.state import Origin, ResultRecord, file_digest, folder_digest, key_of
+from fusekit.batch.state import (
+    Origin,
+    ResultRecord,
+    file_digest,
+    folder_digest,
+    key_of,
+    picture_digest,
+    stamps_digest,
+)
 from fusekit.errors import FusekitError, OutputError
 from fusekit.io.opening import open_series
 from fusekit.io.reading import read_header
@@ -125,7 +133,9 @@ class Task:
             return True
         origin = Origin.of(self.group.files)
         if moved := origin.frames == record.origin.frames:
-            updated = record.model_copy(update={"origin": origin})
+            updated = record.model_copy(
+                update={"origin": origin, "stamps": stamps_digest(self.group.files)}
+            )
             updated.save(self.output, self.group.name, self.scratch)
         return moved
 
@@ -152,6 +162,7 @@ def _fuse(task: Task) -> Outcome:
     series = open_series(task.group.files, settings.channel, time_as_focus=settings.time_as_focus)
     # Taken before the pixels are read, so that a frame changed meanwhile is fused again.
     key, origin = task.key(), Origin.of(task.group.files)
+    marks = {"stamps": stamps_digest(task.group.files), "picture": picture_digest(task.group.files)}
     image = name + (settings.suffix or lossless_suffix(series, settings.options.bits))
     others = {kind: name + BY_NAME[kind].ending(series) for kind in settings.kinds}
 
@@ -180,7 +191,7 @@ def _fuse(task: Task) -> Outcome:
             planned = zip(names, map(Path.resolve, outputs.files(series)), strict=True)
             drafts = {each: made[path] for each, path in planned if path in made}
             old = left_over()
-            record = _record(task, key, origin, drafts, old)
+            record = _record(task, key, origin, drafts, old).model_copy(update=marks)
             stale = stale_among(map(task.output.joinpath, old), map(task.output.joinpath, drafts))
             for each in drafts:
                 (task.output / each).parent.mkdir(parents=True, exist_ok=True)

@@ -59,7 +59,7 @@ def subject_of(stack: Stack, pyramids: Pyramids) -> tuple[Subject, str]:
         return "surface", "content"
     pixels = _preview(stack, int(np.argmax(cubes, axis=0)[0]))
     glints = ground - darkest > 255 * LIT and _has_glints(stack, pixels, ground)
-    return "sections" if _is_dyed(pixels) and not glints else "surface", "content"
+    return "sections" if is_dyed(pixels) and not glints else "surface", "content"
 
 
 def _preview(stack: Stack, position: int) -> Image:
@@ -92,7 +92,7 @@ def _describe(pyramids: Pyramids, position: int) -> tuple[Floats, Floats]:
     return np.array([cubes.sum(dtype=float), np.abs(cubes).sum(dtype=float)]), np.asarray(light)
 
 
-def _is_dyed(pixels: Image) -> bool:
+def is_dyed(pixels: Image) -> bool:
     """Whether the picture is gray, or in false colour."""
     if pixels.shape[2] < 3:
         return True

@@ -20,7 +20,7 @@ from fusekit.runtime.notices import notify
 _CAMERA_MODEL = 272
 # Editors round a crop or a lens correction anew for each frame. A side may differ from the usual
 # one by this many pixels, which is two at each end, but never by more than this share of it.
-_SIZE_SLACK, _SIZE_SLACK_SHARE = 4, 0.1
+SIZE_SLACK, _SIZE_SLACK_SHARE = 4, 0.1
 
 
 def matched(frames: Sequence[StoredFrame], apart: int = 0) -> list[StoredFrame]:
@@ -88,7 +88,7 @@ def _common_shape(frames: Sequence[StoredFrame]) -> tuple[int, int]:
     """The size that all frames cover. An error names the frame that is the odd one."""
     shapes = [frame.upright_format.shape for frame in frames]
     [(usual, _)] = Counter(shapes).most_common(1)
-    slack = np.minimum(_SIZE_SLACK, np.multiply(usual, _SIZE_SLACK_SHARE))
+    slack = np.minimum(SIZE_SLACK, np.multiply(usual, _SIZE_SLACK_SHARE))
     for frame, shape in zip(frames, shapes, strict=True):
         if (np.abs(np.subtract(shape, usual)) > slack).any():
             raise size_error(frame, frames[shapes.index(usual)])

@@ -36,6 +36,9 @@ class StoredFrame:
     orientation: int = 1
     # Its time point in the file, from 0.
     time: int = 0
+    # If the format has a quick way to a smaller picture, in gray or colour and not yet turned. It
+    # takes the least number of pixels that the longer side should have.
+    sketch: Callable[[int], Image] | None = None
     # fusekit fills in these two.
     name: str = ""
     path: Path | None = None
@@ -51,6 +54,11 @@ class StoredFrame:
         if self.orientation < _TRANSPOSED or not self.metadata.dpi:
             return self.metadata
         return replace(self.metadata, dpi=self.metadata.dpi[::-1])
+
+    def sketched(self, side: int) -> Image:
+        """The pixels as they are stored, or fewer down to `side`, whichever is quicker to get."""
+        with decoding(self.name, DAMAGED):
+            return np.atleast_3d(self.sketch(side) if self.sketch else self.decode())
 
     def load(self) -> Image:
         """The upright pixels, as (rows, columns, channels) in this machine's byte order."""

@@ -23,9 +23,9 @@ def found_edits(series: Sequence[Stack], time: int | None = None) -> tuple[Path 
         return ()
 
     def beside(*times: int | None) -> Path | None:
-        return next(
-            filter(os.path.lexists, (edits_beside(first, first == second, t) for t in times)), None
-        )
+        # A folder that holds several stacks has the edits of each under its first file's name.
+        places = (edits_beside(first, own, t) for own in (True, first == second) for t in times)
+        return next(filter(os.path.lexists, places), None)
 
     if len(series) > 1:
         return tuple(map(beside, range(len(series))))
@@ -35,8 +35,9 @@ def found_edits(series: Sequence[Stack], time: int | None = None) -> tuple[Path 
 
 def possible_edits(first: Path, paged: bool) -> list[Path]:
     """All that `found_edits` could give for a stack, without opening it."""
-    prefix = glob.escape(edits_beside(first, paged).name.removesuffix(EDITS_NAME))
-    patterns = prefix + EDITS_NAME, f"{prefix}t[0-9]*.{EDITS_NAME}"
+    names = {edits_beside(first, own).name.removesuffix(EDITS_NAME) for own in (True, paged)}
+    endings = EDITS_NAME, f"t[0-9]*.{EDITS_NAME}"
+    patterns = [glob.escape(name) + ending for name in names for ending in endings]
     return sorted(path for pattern in patterns for path in first.parent.glob(pattern))
 
 

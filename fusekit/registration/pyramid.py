@@ -77,6 +77,10 @@ def _build(previews: list[Preview], used: Levels, position: int) -> list[Floats]
     # A saturated speck would otherwise flood the coarse levels of a dim picture.
     gray.clip(-255, 2 * 255, out=gray)
     _remove_spikes(gray)
+    return levels_of(gray)
+
+
+def levels_of(gray: Floats) -> list[Floats]:
     levels = [blurred(gray, SMOOTHING)]
     while min(levels[-1].shape) >= 2 * COARSEST:
         # Taking every other pixel halves the σ that the level already has.

@@ -62,9 +62,8 @@ def test_the_records_of_the_second_release_open_whole():
     records = list(Path("second/.fusekit-batch").glob("*.json"))
     assert len(records) == 4
     for path in records:
-        assert ResultRecord.read(path).model_dump(exclude={"former"}) == json.loads(
-            path.read_text()
-        )
+        record = ResultRecord.read(path).model_dump(exclude={"former", "stamps", "picture"})
+        assert record == json.loads(path.read_text())
 
 
 def test_the_results_of_the_second_release_are_redone_once(cli):

@@ -183,8 +183,12 @@ def test_a_result_from_other_frames_is_replaced_only_on_request(cli, card, tuesd
         os.utime("monday/DCIM/100CANON/0.bmp")
     elif tuesday == "one frame in common":
         shutil.copy("monday/DCIM/100CANON/0.bmp", "tuesday/DCIM/100CANON")
-    assert "100CANON.png was made from other frames" in cli.error(*command)
+    for status in ("fused", "skipped"):
+        [outcome] = cli.json(*command)
+        assert (outcome["outputs"], outcome["status"]) == (["DCIM/100CANON-2.png"], status)
+    assert cli.json(*command, "--overwrite")[0]["status"] == "skipped"
     assert result.read_bytes() == before
+    ResultRecord.path(Path("out"), "DCIM/100CANON-2").unlink()
     cli.json(*command, "--overwrite")
     assert result.read_bytes() != before
 

@@ -55,15 +55,26 @@ class JpegReader(Reader):
         metadata, orientation = metadata_of(header.info)
         mode = "GRAY" if header.mode == "L" else header.mode
         size = header.height * header.width * len(header.getbands())
-        decode = partial(_decode, path, mode, size, scan, "progressive" not in header.info)
+        sequential = "progressive" not in header.info
+        decode = partial(_decode, path, mode, size, scan, sequential)
+        sketch = None if mode == "CMYK" else partial(_sketch, path, header.size, scan, sequential)
         if mode == "CMYK":
             decode = partial(_through_inks, decode, metadata.icc)
             metadata = replace(metadata, icc=profiles.after_inks(metadata.icc))
         pixels = PixelFormat.of((header.height, header.width), 1 if mode == "GRAY" else 3, "uint8")
-        return [StoredFrame(pixels, decode, metadata, orientation=orientation)]
+        return [StoredFrame(pixels, decode, metadata, orientation=orientation, sketch=sketch)]
 
 
-def _decode(path: Path, mode: str, size: int, scan: int, sequential: bool) -> Image:
+def _sketch(path: Path, sides: tuple[int, int], scan: int, sequential: bool, side: int) -> Image:
+    """libjpeg skips most of its work for a half, a quarter or an eighth of each side."""
+    factor = next((each for each in (8, 4, 2) if max(sides) >= each * side), 1)
+    width, height = (-(-length // factor) for length in sides)
+    return _decode(
+        path, "GRAY", width * height, scan, sequential, min_width=width, min_height=height
+    )
+
+
+def _decode(path: Path, mode: str, size: int, scan: int, sequential: bool, **least: int) -> Image:
     """libjpeg gives pixels for a damaged file too, and only its first warning tells."""
     import simplejpeg
 
@@ -72,7 +83,10 @@ def _decode(path: Path, mode: str, size: int, scan: int, sequential: bool) -> Im
         # Some phones leave these zero. They mean nothing here, but would use up that warning.
         content[scan - len(_WHOLE_SCAN) : scan] = list(_WHOLE_SCAN)
     try:
-        return np.asarray(simplejpeg.decode_jpeg(content, mode, buffer=recycled(size), strict=True))
+        buffer = recycled(size)
+        return np.asarray(
+            simplejpeg.decode_jpeg(content, mode, buffer=buffer, strict=True, **least)
+        )
     except ValueError as complaint:
         if not _HARMLESS.search(str(complaint)):
             raise

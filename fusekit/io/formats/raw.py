@@ -46,7 +46,8 @@ class RawReader(Reader):
         metadata = replace(found(path), icc=profiles.srgb(), sensor=sensor)
         pixels = PixelFormat.of(_developed_shape(sizes), 3, "uint16")
         decode = partial(development.demosaic if sensor else development.develop, path, stack)
-        return [StoredFrame(pixels, decode, metadata, orientation=_ORIENTATIONS[sizes.flip])]
+        turn, sketch = _ORIENTATIONS[sizes.flip], partial(libraw.sketch, path)
+        return [StoredFrame(pixels, decode, metadata, orientation=turn, sketch=sketch)]
 
     def sensor_values(self, path: Path) -> bytes:
         from fusekit.io.raw import libraw

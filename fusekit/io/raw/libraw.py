@@ -1,12 +1,13 @@
 """Opening a file with LibRaw, and running its processing with nothing adapted to the frame."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rawpy
+import simplejpeg
 from threadpoolctl import threadpool_limits
 
 from fusekit.arrays import Image
@@ -47,6 +48,19 @@ def processed(raw: Any, **options: object) -> Image:
         image: Image = raw.postprocess(**_FIXED, **options)
     # A monochrome sensor gives one channel.
     return image if image.shape[2] == 3 else image.repeat(3, axis=2)
+
+
+def sketch(path: Path, side: int) -> Image:
+    """The camera's preview if its longer side has so many pixels, or else a quick development."""
+    with opened(path) as raw, suppress(rawpy.LibRawError, ValueError):
+        preview = raw.extract_thumb()
+        picture: Image = preview.data
+        if preview.format == rawpy.ThumbFormat.JPEG:
+            picture = simplejpeg.decode_jpeg(picture, "GRAY", min_width=side, min_height=side // 2)
+        if max(picture.shape) >= side:
+            return picture
+    with unpacked(path) as raw:
+        return processed(raw, half_size=True, use_camera_wb=True)
 
 
 def colours_of(raw: Any) -> Image:
