@@ -8,6 +8,7 @@ from pydantic import Field
 from fusekit.activity import Estimator
 from fusekit.arrays import Floats
 from fusekit.frames.patch import Patch
+from fusekit.imaging.speckles import despeckled
 
 
 class Dog(Estimator):
@@ -23,10 +24,26 @@ class Dog(Estimator):
         return math.ceil(5 * self.sigma)
 
     def measure(self, patch: Patch) -> Floats:
+        return self._difference(patch.gray)
+
+    def _difference(self, gray: Floats) -> Floats:
         import cv2
 
         narrow, wide = (
-            cv2.GaussianBlur(patch.gray, (2 * math.ceil(2.5 * sigma) + 1,) * 2, sigma)
+            cv2.GaussianBlur(gray, (2 * math.ceil(2.5 * sigma) + 1,) * 2, sigma)
             for sigma in (self.sigma, 2 * self.sigma)
         )
         return np.asarray(cv2.absdiff(narrow, wide), np.float32)
+
+
+class DespeckledDog(Dog):
+    """Like `dog`, but blind to a single bright pixel, which a scientific camera often gives."""
+
+    name = "despeckled-dog"
+
+    @property
+    def margin(self) -> int:
+        return super().margin + 1
+
+    def measure(self, patch: Patch) -> Floats:
+        return self._difference(despeckled(patch.gray))

@@ -71,6 +71,8 @@ class Composer(Component):
     uses_labels: ClassVar[bool] = True
     # True if every pixel is one frame's own. Retouching then blends nothing either.
     copies: ClassVar[bool] = False
+    # True if it departs from the labels, and `compose_labelled` tells how.
+    relabels: ClassVar[bool] = False
 
     @abstractmethod
     def compose(self, stack: Stack, labels: Labelling) -> Image:
@@ -78,6 +80,10 @@ class Composer(Component):
 
         Read the frames one at a time, through `stack.images()`.
         """
+
+    def compose_labelled(self, stack: Stack, labels: Labelling) -> tuple[Image, Ints]:
+        """What `compose` gives, and the label that each pixel followed."""
+        return self.compose(stack, labels), labels.pixels
 
     def footprint(self, stack: Stack, labels: Labelling) -> Footprint | None:
         """None, the default, means that it needs the whole picture."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from fusekit.diagnosis.glow import glowing
 from fusekit.diagnosis.membership import membership_of
 from fusekit.diagnosis.nearness import nearest_end
 from fusekit.diagnosis.subject import subject_of
@@ -18,7 +19,10 @@ PIXELS = 120_000
 def with_subject(stack: Stack, given: Subject | Literal["auto"] = "auto") -> Stack:
     """For a stack whose levels and noise are known."""
     found = subject_of(stack, Pyramids(stack, PIXELS)) if given == "auto" else (given, "given")
-    return with_verdict(stack, "subject", *found)
+    stack = with_verdict(stack, "subject", *found)
+    if stack.diagnosis.subject != "sections":
+        return stack
+    return with_verdict(stack, "glowing", glowing(stack), "content")
 
 
 def with_membership(stack: Stack, *, any_instrument: bool = False) -> Stack:

@@ -40,6 +40,8 @@ class Diagnosis:
     # For each level of a pyramid: the factor by which the noise is stronger there than if it were
     # white. Demosaicing and compression spread noise over several pixels.
     noise_colour: tuple[float, ...] = (1.0,)
+    # Of optical sections: the noise of each of the stack's `guides` that glows, by its position.
+    glowing: Mapping[int, float] = field(default_factory=dict)
     # None if no step of the recipe asks for it.
     membership: Membership | None = None
     # By the name of a verdict: "given", "metadata", "content" or "guess".

@@ -30,6 +30,13 @@ class Levels(NamedTuple):
         return 255 / (self.white - self.black)
 
 
+class Guide(NamedTuple):
+    """The mean of the `deciding` channels chooses the section for the `following` ones."""
+
+    deciding: list[int]
+    following: list[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """Frames of one pixel format, in order of focus."""
@@ -67,6 +74,14 @@ class Stack:
     def paths(self) -> list[Path]:
         """The files that the frames come from."""
         return list(dict.fromkeys(frame.path for frame in self.frames if frame.path))
+
+    @property
+    def guides(self) -> list[Guide]:
+        """A microscope's channels stand alone, unless one was chosen to lead. Colours do not."""
+        deciding, channels = self.format.guide_channels, list(range(self.format.channels))
+        if deciding == channels and self.reference.metadata.channel_names:
+            return [Guide([channel], [channel]) for channel in channels]
+        return [Guide(deciding, channels)]
 
     def grain(self, scale: float = 1) -> float:
         """The noise of the mean of `scale`×`scale` pixels, on a scale of 0..255. It is never 0.

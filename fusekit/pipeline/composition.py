@@ -1,5 +1,8 @@
 """Composing any region of the image within the memory budget."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
 from fusekit.arrays import Image
@@ -36,3 +39,21 @@ def compose(
     for tile in reversed(tiles):
         image[tile.relative_to(region).slices] = parts.pop()
     return image
+
+
+def compose_labelled(composer: Composer, stack: Stack, labels: Labelling) -> tuple[Image, Labelling]:
+    """The whole image, and the labels as the composer followed them."""
+    if not composer.relabels:
+        return compose(composer, stack, labels), labels
+    whole, footprint = Region.whole(stack.shape), composer.footprint(stack, labels)
+    image = np.empty((*stack.shape, stack.format.channels), stack.format.dtype)
+    followed = np.empty(stack.shape, np.min_scalar_type(len(stack) - 1))
+    if footprint is not None:
+        footprint = footprint._replace(period=math.lcm(footprint.period, labels.cell))
+    for tile in budget.split(whole, footprint, stack, composer) if footprint else [whole]:
+        seen = footprint.around(tile, stack.shape) if footprint else whole
+        pixels, own = composer.compose_labelled(stack.cropped(seen), labels.cropped(seen))
+        pixels = checked_array(composer, pixels, (*seen.shape, image.shape[2]))
+        inner = tile.relative_to(seen).slices
+        image[tile.slices], followed[tile.slices] = cast(pixels[inner], image.dtype), own[inner]
+    return image, replace(labels, refined=followed)

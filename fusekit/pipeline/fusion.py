@@ -14,7 +14,7 @@ from fusekit.frames.stack import Stack
 from fusekit.io.opening import Frames, open_stack
 from fusekit.mrf import Energy, GridPairs, Solution
 from fusekit.pipeline import budget
-from fusekit.pipeline.composition import compose
+from fusekit.pipeline.composition import compose_labelled
 from fusekit.pipeline.end_to_end import run_method
 from fusekit.pipeline.energy import EnergyBuilder, build_energy, measure_activity
 from fusekit.pipeline.preparation import prepare
@@ -178,7 +178,7 @@ def render(model: Model, solution: Solution) -> Fusion:
         solution = replace(solution, lower_bound=None)
     if cell > 1:
         release_freed_memory()
-    image = compose(recipe.composer, budget.for_composing(stack, recipe), labels)
+    image, labels = compose_labelled(recipe.composer, budget.for_composing(stack, recipe), labels)
     if cell > 1:
         # The last frame's memory was kept for another decoding.
         release_freed_memory()

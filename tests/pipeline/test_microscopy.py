@@ -34,8 +34,8 @@ def test_a_cell_keeps_its_brightness_beside_a_brighter_one_in_another_section():
     volume = np.zeros((12, *SHAPE))
     volume[3][cells[0]], volume[9][cells[1]] = 300, 220
     image = fuse(list(np.uint16(100 + rng.poisson(volume + 4)))).image - 104.0
-    assert image[cells[1]].mean() > 0.85 * 220
-    assert image[cells[0]].mean() > 0.85 * 300
+    assert image[cells[1]].mean() > 0.9 * 220
+    assert image[cells[0]].mean() > 0.9 * 300
 
 
 def test_cells_in_eight_bits_keep_their_brightness_too():

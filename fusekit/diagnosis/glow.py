@@ -1,0 +1,56 @@
+"""Which channels of optical sections glow, as fluorescence does, and are not lit from behind."""
+
+import math
+
+import numpy as np
+
+from fusekit.arrays import Floats
+from fusekit.frames.stack import Stack
+from fusekit.imaging.blurring import blur
+from fusekit.imaging.laplacian import WHITE_NOISE
+
+# Enough to weigh a channel's bright parts against its dark ones.
+PIXELS = 40_000
+# The skew from which a channel glows. It is 1 if all that differs from the ground is brighter.
+SKEW = 0.3
+# The σ of the surroundings with which detail is compared, in those pixels.
+SURROUNDINGS = 3.0
+# Of a float's range: the noise that is assumed where none was found.
+LEAST_NOISE = 1e-5
+
+
+def glowing(stack: Stack) -> dict[int, float]:
+    """For each of `stack.guides` that glows, by its position: its noise, in stored values."""
+    excess = math.sqrt(math.prod(stack.shape) / PIXELS) / stack.preview_scale
+    scale = stack.preview_scale * 2 ** max(math.floor(math.log2(excess)), 0)
+    volume = np.array([frame.read(scale=scale) for frame in stack.frames], np.float32)
+    return {
+        number: _noise(stack, guide.deciding)
+        for number, guide in enumerate(stack.guides)
+        if _glows(volume[..., guide.deciding].mean(axis=3))
+    }
+
+
+def _glows(planes: Floats) -> bool:
+    """A sparse specimen is brighter than the ground, and a dense one has mostly bright detail."""
+    ground = np.median(planes[:, ::2, ::2], axis=(1, 2), keepdims=True)
+    # Stitching and registration fill what they lack with zeros.
+    if _skew((planes - ground) * (planes != 0)) > SKEW:
+        return True
+    return _skew(np.array([plane - blur(plane, SURROUNDINGS) for plane in planes])) > SKEW
+
+
+def _skew(values: Floats) -> float:
+    values = values / (np.abs(values).max() or 1)
+    cubes = values * values * values
+    return float(cubes.sum(dtype=float) / (np.abs(cubes).sum(dtype=float) or 1))
+
+
+def _noise(stack: Stack, channels: list[int]) -> float:
+    """That of white noise which is as strong in detail of a spot's size."""
+    noise = stack.diagnosis.noise
+    if stack.noise_variances is not None:
+        noise = math.sqrt(stack.noise_variances[1, channels].mean() / WHITE_NOISE[1])
+    # Counts are no cleaner than their rounding.
+    whole = stack.format.dtype.kind != "f"
+    return max(noise, 0.5 if whole else LEAST_NOISE * (stack.levels.white - stack.levels.black))
