@@ -89,6 +89,9 @@ class Stacking:
             metavar="first|last", help="The end of the stack that is nearest to the camera."
         ),
     ] = None
+    align: Annotated[
+        bool, typer.Option("--align", help="Align optical sections too, which changes values.")
+    ] = False
     no_align: Annotated[
         bool,
         typer.Option("--no-align", help="Take the frames as registered."),
@@ -128,6 +131,16 @@ class Stacking:
             metavar="NAME|N", help="The one channel that decides the labels; N is from 0."
         ),
     ] = None
+    per_channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CHANNEL=RECIPE", help="Fuse a channel by a recipe of its own."),
+    ] = None
+    delta_z: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Take the maximum within N sections of the surface."
+        ),
+    ] = None
     time_as_focus: Annotated[
         bool,
         typer.Option("--time-as-focus", help="Fuse the time points of a file that has no Z axis."),
@@ -137,6 +150,8 @@ class Stacking:
         """The recipe that the options describe together."""
         if self.no_align and (self.crop or self.perspective):
             raise RecipeError("--crop and --perspective are part of alignment; drop --no-align.")
+        if self.no_align and self.align:
+            raise RecipeError("Give either --align or --no-align.")
         if self.nearest not in (None, "first", "last"):
             raise RecipeError(f"--nearest takes first or last, but got '{self.nearest}'.")
         recipe = Recipe.load(self.recipe)
@@ -156,6 +171,10 @@ class Stacking:
             recipe = recipe.replace(max_memory=self.max_memory)
         if self.frame_range is not None:
             recipe = recipe.replace(range=self.frame_range)
+        if self.per_channel:
+            recipe = recipe.replace(channels=dict(recipe.channels) | _by_channel(self.per_channel))
+        if self.delta_z is not None:
+            recipe = recipe.replace(composer={"name": "slab", "reach": self.delta_z})
         order, reverse = self.order, self.reverse
         if order == "reversed":
             order, reverse = None, True
@@ -168,6 +187,8 @@ class Stacking:
             recipe = _adjust(recipe, "--order", "orders", Order(), by=order)
         if reverse:
             recipe = _adjust(recipe, "--reverse", "orders", Order(), reverse=True)
+        if self.align:
+            recipe = _adjust(recipe, "--align", "aligns", Align())
         if self.perspective:
             recipe = _adjust(recipe, "--perspective", "aligns", Align(), motion="perspective")
         if self.crop:
@@ -202,6 +223,13 @@ def with_stacking(command: Callable[..., None]) -> Callable[..., None]:
     ]
     vars(gathering)["__signature__"] = signature.replace(parameters=parameters)
     return gathering
+
+
+def _by_channel(given: list[str]) -> dict[str, str]:
+    for text in given:
+        if not all(text.rpartition("=")):
+            raise RecipeError(f"--per-channel takes CHANNEL=RECIPE, but got '{text}'.")
+    return dict(text.rpartition("=")[::2] for text in given)
 
 
 def _adjust(recipe: Recipe, option: str, trait: str, default: Step, **parameters: object) -> Recipe:

@@ -54,10 +54,10 @@ class Peaks(Composer):
             return lifted(planes, surface, found.glowing[guide], self.significance, self.haze)
 
         maps = threads.parallel_map(followed, range(len(guides)))
+        own_maps = {c: own for guide, own in zip(guides, maps, strict=True) for c in guide.following}
         fused = np.empty((*stack.shape, len(volume)), volume.dtype)
-        for guide, own in zip(guides, maps, strict=True):
-            for channel in guide.following:
-                fused[..., channel] = gathered(volume[channel], own)
+        for channel, planes in enumerate(volume):
+            fused[..., channel] = gathered(planes, own_maps.get(channel, surface))
         # Where channels leave the surface for different sections, the first of them gives the label.
         shared = maps[0]
         for own in maps[1:]:

@@ -8,13 +8,14 @@ from fusekit.arrays import Floats
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
 from fusekit.imaging.laplacian import WHITE_NOISE
+from fusekit.imaging.noise import SIGNIFICANT
 
 # Enough to weigh a channel's bright parts against its dark ones.
 PIXELS = 40_000
 # The skew from which a channel glows. It is 1 if all that differs from the ground is brighter.
 SKEW = 0.3
-# The σ of the surroundings with which detail is compared, in those pixels.
-SURROUNDINGS = 3.0
+# In those pixels: the σ of the finest detail, and of the surroundings with which it is compared.
+SMOOTHING, SURROUNDINGS = 1.0, 3.0
 # Of a float's range: the noise that is assumed where none was found.
 LEAST_NOISE = 1e-5
 
@@ -24,26 +25,30 @@ def glowing(stack: Stack) -> dict[int, float]:
     excess = math.sqrt(math.prod(stack.shape) / PIXELS) / stack.preview_scale
     scale = stack.preview_scale * 2 ** max(math.floor(math.log2(excess)), 0)
     volume = np.array([frame.read(scale=scale) for frame in stack.frames], np.float32)
+    noises = [_noise(stack, guide.deciding) for guide in stack.guides]
     return {
-        number: _noise(stack, guide.deciding)
-        for number, guide in enumerate(stack.guides)
-        if _glows(volume[..., guide.deciding].mean(axis=3))
+        number: noise
+        for number, (guide, noise) in enumerate(zip(stack.guides, noises, strict=True))
+        if _glows(volume[..., guide.deciding].mean(axis=3), noise / scale)
     }
 
 
-def _glows(planes: Floats) -> bool:
+def _glows(planes: Floats, noise: float) -> bool:
     """A sparse specimen is brighter than the ground, and a dense one has mostly bright detail."""
-    ground = np.median(planes[:, ::2, ::2], axis=(1, 2), keepdims=True)
+    smooth = np.array([blur(plane, SMOOTHING) for plane in planes])
+    chance = SIGNIFICANT * noise / (2 * math.sqrt(math.pi) * SMOOTHING)
+    ground = np.median(smooth[:, ::2, ::2], axis=(1, 2), keepdims=True)
     # Stitching and registration fill what they lack with zeros.
-    if _skew((planes - ground) * (planes != 0)) > SKEW:
+    if _skew((smooth - ground) * (planes != 0), chance) > SKEW:
         return True
-    return _skew(np.array([plane - blur(plane, SURROUNDINGS) for plane in planes])) > SKEW
+    return _skew(smooth - [blur(plane, SURROUNDINGS) for plane in smooth], chance) > SKEW
 
 
-def _skew(values: Floats) -> float:
-    values = values / (np.abs(values).max() or 1)
-    cubes = values * values * values
-    return float(cubes.sum(dtype=float) / (np.abs(cubes).sum(dtype=float) or 1))
+def _skew(values: Floats, chance: float) -> float:
+    """Of the values that are larger than `chance`. What shows nothing may yet glow faintly."""
+    cubes = values[np.abs(values) > chance].astype(float)
+    cubes *= cubes * cubes
+    return float(cubes.sum() / np.abs(cubes).sum()) if cubes.size else 1.0
 
 
 def _noise(stack: Stack, channels: list[int]) -> float:

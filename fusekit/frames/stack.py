@@ -79,8 +79,8 @@ class Stack:
     def guides(self) -> list[Guide]:
         """A microscope's channels stand alone, unless one was chosen to lead. Colours do not."""
         deciding, channels = self.format.guide_channels, list(range(self.format.channels))
-        if deciding == channels and self.reference.metadata.channel_names:
-            return [Guide([channel], [channel]) for channel in channels]
+        if deciding[1:] and self.reference.metadata.channel_names:
+            return [Guide([channel], [channel]) for channel in deciding]
         return [Guide(deciding, channels)]
 
     def grain(self, scale: float = 1) -> float:

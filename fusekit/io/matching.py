@@ -141,12 +141,17 @@ def _common_profile(
 
 def guided_by(channel: str | int, found: PixelFormat, names: Sequence[str]) -> PixelFormat:
     """The format in which one channel, given by name or by number from 0, decides the labels."""
+    chosen = channel_number(channel, found, names)
+    return replace(found, luma=tuple(float(number == chosen) for number in range(found.channels)))
+
+
+def channel_number(channel: str | int, found: PixelFormat, names: Sequence[str]) -> int:
     names = names or (("red", "green", "blue") if found.colours == 3 else ())
     known = {str(number): number for number in range(found.colours)}
     known |= {name.lower(): number for number, name in enumerate(names) if name}
     if (chosen := known.get(str(channel).lower())) is None:
         raise InputError(f"Unknown channel '{channel}'. {suggest(str(channel), known)}")
-    return replace(found, luma=tuple(float(number == chosen) for number in range(found.channels)))
+    return chosen
 
 
 def _load_as(

@@ -1,5 +1,8 @@
 """Running an end-to-end method, and checking what it returns."""
 
+import typing
+from collections.abc import Iterator
+
 import numpy as np
 
 from fusekit.arrays import Image
@@ -8,6 +11,7 @@ from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast
 from fusekit.methods import Method
+from fusekit.pipeline.survey import check_values
 from fusekit.registry.blame import broken
 from fusekit.registry.contracts import checked_array
 from fusekit.runtime import progress
@@ -20,12 +24,26 @@ def run_method(method: Method, stack: Stack) -> tuple[Image, Labelling | None]:
             f"The method '{method.name}' takes at most {method.max_frames} frames, "
             f"not {len(stack)}."
         )
+    if method.pointwise:
+        return _streamed(method, stack), None
     # Copies, so that a method that works in place cannot change what it is scored against.
     frames = [image.copy() for image in stack.images()]
     with progress.step("Fusing"):
         result = method.fuse(frames)
     image, decisions = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
     return _image(method, image, stack), _labelling(method, decisions, stack)
+
+
+def _streamed(method: Method, stack: Stack) -> Image:
+    image = method.fuse(typing.cast(list[Image], _finite(stack)))
+    return cast(checked_array(method, image, (*stack.shape, stack.format.channels)), stack.format.dtype)
+
+
+def _finite(stack: Stack) -> Iterator[Image]:
+    """Such a method may run without the first pass, which otherwise checks the values."""
+    for frame, image in zip(stack.frames, stack.images("Fusing"), strict=True):
+        check_values(frame.name, image)
+        yield image
 
 
 def _image(method: Method, image: object, stack: Stack) -> Image:

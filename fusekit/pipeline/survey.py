@@ -32,8 +32,7 @@ def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False
     def inspect(frame: Frame) -> tuple[Frame, tuple[Levels, Levels], Floats | None]:
         stored = replace(frame.photograph, corrections=())
         image = stored.read()
-        if image.dtype.kind == "f" or image.itemsize > 4:
-            _check_values(frame.name, image)
+        check_values(frame.name, image)
         kept = {1: image}
         for scale in sorted(keep):
             kept[scale] = replace(stored, kept=kept).read(scale)
@@ -64,7 +63,9 @@ def keeping_only(stack: Stack, scales: Collection[int]) -> Stack:
     return replace(stack, frames=frames, reference=lighter(stack.reference))
 
 
-def _check_values(name: str, image: Image) -> None:
+def check_values(name: str, image: Image) -> None:
+    if image.dtype.kind != "f" and image.itemsize <= 4:
+        return
     largest = max(-float(image.min()), float(image.max()))
     if not math.isfinite(largest):
         raise InputError(f"{name}: some pixels are NaN or infinite.")

@@ -51,7 +51,7 @@ MODEL_SLOTS = ("activity", "unary", "prior", "solver", "composer")
 # The verdicts of the diagnosis that a recipe may give, with their values besides "auto".
 _VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
 _SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", "range")
-_KEYS = (*_SCALARS, "cells", *SLOTS, "choices")
+_KEYS = (*_SCALARS, "cells", *SLOTS, "channels", "choices")
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,8 @@ class Recipe:
     solver: Solver = Auto()  # noqa: RUF009
     composer: Composer = Select()  # noqa: RUF009
     method: Method | None = None
+    # The channels, by name or number, that are each fused alone by another recipe.
+    channels: tuple[tuple[str, "Recipe"], ...] = ()
     # If the subject decides what runs: the recipe for each, or why that refused a setting. The
     # slots above then repeat those of the first recipe here.
     choices: tuple[tuple[Subject, "Recipe | str"], ...] = ()
@@ -150,6 +152,8 @@ class Recipe:
                 changes[key] = build_many(SLOTS[key], value) if many else build(SLOTS[key], value)
             elif key in _SCALARS:
                 changes[key] = _scalar(key, value)
+            elif key == "channels":
+                changes[key] = _channels(value, Path(), ())
             elif key == "cells":
                 if not isinstance(value, Cells | Mapping):
                     raise RecipeError(f"cells must be a table such as {{size = 4}}, not {value!r}.")
@@ -191,6 +195,7 @@ class Recipe:
     def files(self) -> list[Path]:
         """The files that its parameters name, such as learnt filters."""
         recipes = [self, *(each for _, each in self.choices if isinstance(each, Recipe))]
+        recipes += [own for _, own in self.channels]
         described = [describe(getattr(each, slot)) for each in recipes for slot in each.slots]
         texts = dict.fromkeys(_texts(described))
         return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113
@@ -218,6 +223,8 @@ class Recipe:
                 "choices": choices,
             }
         document = {key: describe(getattr(self, key)) for key in (*_SCALARS, "cells", *self.slots)}
+        if self.channels:
+            document["channels"] = {key: own._document(folders) for key, own in self.channels}
         if not self.range:
             del document["range"]
         if not folders:
@@ -333,6 +340,8 @@ def _from_document(document: Mapping[str, Any], folder: Path, children: tuple[Pa
     for key, value in document.items():
         if key == "choices":
             recipe = recipe._choosing(_choices(value, folder, children))
+        elif key == "channels":
+            recipe = recipe.replace(channels=dict(_channels(value, folder, children)))
         elif key != "extends":
             recipe = _extend(recipe, key, value)
     return recipe
@@ -348,6 +357,19 @@ def _choices(table: Any, folder: Path, children: tuple[Path, ...]) -> dict[Subje
         ).chosen(subject)
         for subject, each in table.items()
     }
+
+
+def _channels(table: Any, folder: Path, children: tuple[Path, ...]) -> tuple[tuple[str, Recipe], ...]:
+    """For each channel, the recipe that `table` holds, names or spells out."""
+    if not isinstance(table, Mapping):
+        raise RecipeError('channels must be a table such as {DAPI = "max"}.')
+
+    def loaded(spec: Any) -> Recipe:
+        if isinstance(spec, Mapping):
+            return _from_document(spec, folder, children)
+        return spec if isinstance(spec, Recipe) else _load(spec, folder, children)
+
+    return tuple((str(key), replace(loaded(spec), channels=())) for key, spec in table.items())
 
 
 def _extend(recipe: Recipe, key: str, value: Any) -> Recipe:

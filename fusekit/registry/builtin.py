@@ -56,6 +56,11 @@ def fusekit_composers() -> Iterable[type[Component]]:
 
 
 @hookimpl
+def fusekit_methods() -> Iterable[type[Component]]:
+    return _components("methods")
+
+
+@hookimpl
 def fusekit_metrics() -> Iterable[type[Component]]:
     return _components("metrics")
 

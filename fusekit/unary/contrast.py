@@ -28,10 +28,15 @@ class Contrast(Ratio):
 
         def fill(position: int) -> None:
             activity = evidence.activity[position]
-            power = np.square(np.maximum(activity - chance, 0) / self._unit)
+            power = focus_power(evidence, position, chance) / np.float32(self._unit**2)
             pooled = np.sum([weight * blur(power, sigma) for sigma, weight in POOLS], axis=0)
             pooled += FAINT * blur(np.clip(activity, 0, chance) / self._unit, POOLS[-1][0])
             costs[position] = -self.weight / 2 * np.log1p(pooled)
 
         threads.parallel_map(fill, range(len(costs)))
         return costs
+
+
+def focus_power(evidence: Evidence, position: int, chance: float) -> Floats:
+    """For each cell of a frame: the square of the activity beyond `chance`."""
+    return np.asarray(np.square(np.maximum(evidence.activity[position] - chance, 0)))

@@ -30,7 +30,7 @@ PROMINENT = 0.3
 # The σ of the blurs that stand for ever more defocus, in squares.
 DEFOCUS = (1.0, 3.0, 9.0)
 # Blur is half as bright as its source at the very edge, and less than this share beyond it.
-HAZE_SHARE = 0.25
+HAZE_SHARE = 0.35
 # In pixels: the reach of all the filters together.
 MARGIN = 192
 _SQUARE = np.ones((3, 3), np.uint8)

@@ -1,4 +1,4 @@
-"""End-to-end methods, which map frames to an image without an energy. Plugins supply them."""
+"""End-to-end methods, which map frames to an image without an energy."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -14,6 +14,9 @@ class Method(Component):
 
     # The most frames that it takes, if there is a limit. Most networks take two.
     max_frames: ClassVar[int | None] = None
+    # True if each pixel depends only on the frames' values there. `fuse` then gets an iterator in
+    # place of a list, and parts of the picture in turn. It must not change the frames.
+    pointwise: ClassVar[bool] = False
 
     @abstractmethod
     def fuse(self, frames: list[Image]) -> Image | tuple[Image, Image]:
