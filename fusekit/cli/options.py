@@ -137,9 +137,7 @@ class Stacking:
     ] = None
     delta_z: Annotated[
         int | None,
-        typer.Option(
-            min=0, metavar="N", help="Take the maximum within N sections of the surface."
-        ),
+        typer.Option(min=0, metavar="N", help="Take the maximum within N sections of the surface."),
     ] = None
     time_as_focus: Annotated[
         bool,

@@ -54,7 +54,9 @@ class Peaks(Composer):
             return lifted(planes, surface, found.glowing[guide], self.significance, self.haze)
 
         maps = threads.parallel_map(followed, range(len(guides)))
-        own_maps = {c: own for guide, own in zip(guides, maps, strict=True) for c in guide.following}
+        own_maps = {
+            c: own for guide, own in zip(guides, maps, strict=True) for c in guide.following
+        }
         fused = np.empty((*stack.shape, len(volume)), volume.dtype)
         for channel, planes in enumerate(volume):
             fused[..., channel] = gathered(planes, own_maps.get(channel, surface))

@@ -37,7 +37,11 @@ class Slab(Composer):
         for position, image in enumerate(stack.images("Composing")):
             combine(fused, image, out=fused, where=np.abs(middles - position) <= self.reach)
         if self.by == "mean":
-            fused /= 1 + np.minimum(middles, self.reach) + np.minimum(len(stack) - 1 - middles, self.reach)
+            fused /= (
+                1
+                + np.minimum(middles, self.reach)
+                + np.minimum(len(stack) - 1 - middles, self.reach)
+            )
         return fused
 
 

@@ -25,30 +25,30 @@ def glowing(stack: Stack) -> dict[int, float]:
     excess = math.sqrt(math.prod(stack.shape) / PIXELS) / stack.preview_scale
     scale = stack.preview_scale * 2 ** max(math.floor(math.log2(excess)), 0)
     volume = np.array([frame.read(scale=scale) for frame in stack.frames], np.float32)
-    noises = [_noise(stack, guide.deciding) for guide in stack.guides]
-    return {
-        number: noise
-        for number, (guide, noise) in enumerate(zip(stack.guides, noises, strict=True))
-        if _glows(volume[..., guide.deciding].mean(axis=3), noise / scale)
-    }
+    found = {}
+    for number, (channels, _) in enumerate(stack.guides):
+        noise = _noise(stack, channels)
+        skews = _skews(volume[..., channels].mean(axis=3), noise / scale)
+        if scale > 1 and stack.samples and max(skews, default=1) <= SKEW:
+            squares = np.concatenate([each[..., channels] for each in stack.samples])
+            skews += _skews(squares.mean(axis=3, dtype=np.float32), noise)
+        # What shows nothing here may yet have faint spots.
+        if max(skews, default=1) > SKEW:
+            found[number] = noise
+    return found
 
 
-def _glows(planes: Floats, noise: float) -> bool:
+def _skews(planes: Floats, noise: float) -> list[float]:
     """A sparse specimen is brighter than the ground, and a dense one has mostly bright detail."""
     smooth = np.array([blur(plane, SMOOTHING) for plane in planes])
-    chance = SIGNIFICANT * noise / (2 * math.sqrt(math.pi) * SMOOTHING)
     ground = np.median(smooth[:, ::2, ::2], axis=(1, 2), keepdims=True)
     # Stitching and registration fill what they lack with zeros.
-    if _skew((smooth - ground) * (planes != 0), chance) > SKEW:
-        return True
-    return _skew(smooth - [blur(plane, SURROUNDINGS) for plane in smooth], chance) > SKEW
-
-
-def _skew(values: Floats, chance: float) -> float:
-    """Of the values that are larger than `chance`. What shows nothing may yet glow faintly."""
-    cubes = values[np.abs(values) > chance].astype(float)
-    cubes *= cubes * cubes
-    return float(cubes.sum() / np.abs(cubes).sum()) if cubes.size else 1.0
+    light = (smooth - ground) * (planes != 0)
+    detail = smooth - [blur(plane, SURROUNDINGS) for plane in smooth]
+    chance = SIGNIFICANT * noise / (2 * math.sqrt(math.pi) * SMOOTHING)
+    certain = (each[np.abs(each) > chance].astype(float) for each in (light, detail))
+    cubes = [each * each * each for each in certain if each.size]
+    return [float(each.sum() / np.abs(each).sum()) for each in cubes]
 
 
 def _noise(stack: Stack, channels: list[int]) -> float:

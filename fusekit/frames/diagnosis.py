@@ -49,8 +49,9 @@ class Diagnosis:
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The verdicts that `--json` gives."""
-        return {"subject": self.subject, "nearest": self.nearest, "noise": self.noise}
+        """The verdicts that `--json` gives. The noise is None if nothing needed it."""
+        noise = self.noise if "noise" in self.grounds else None
+        return {"subject": self.subject, "nearest": self.nearest, "noise": noise}
 
     def noise_at(self, scale: float) -> float:
         """The standard deviation of the mean of `scale`×`scale` pixels."""

@@ -23,11 +23,18 @@ class Photograph:
     corrections: tuple[Correction, ...] = ()
     # Whether it is known to have no transparent pixel.
     opaque: bool = False
+    # Whether `decode` merely gives a view, of an array or of a mapped file.
+    quick: bool = False
 
     @classmethod
     def of(cls, image: Image) -> Self:
         """A photograph that is in memory."""
         return cls(lambda: image, (image.shape[0], image.shape[1]), {1: image})
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether reading a region costs no more than that region."""
+        return (self.quick or 1 in self.kept) and not self.corrections
 
     def read(self, scale: int = 1) -> Image:
         """The mean of each cell of `scale`×`scale` pixels. Callers must not change it."""

@@ -54,6 +54,8 @@ class Stack:
     spare_bytes: int = 10**9
     # While the steps run, the frames are in memory at this scale.
     preview_scale: int = 1
+    # Until the diagnosis is done: the same few squares of each frame, at full size.
+    samples: tuple[Image, ...] = field(default=(), repr=False)
     # What the stack is. Its `nearest` is settled only once the steps have run.
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 

@@ -29,6 +29,14 @@ EVIDENCE_BYTES = 8
 COMPOSING_BYTES, COMPOSING_FRAMES = 620_000_000, 8.6
 # Composing in more columns than this saves no memory worth its passes.
 MAX_COLUMNS = 8
+# More pixels than a camera gives in one shot: a stitched slide.
+SLIDE_PIXELS = 210_000_000
+# The cells of a slide are those that `stack` gives to four megapixels.
+SLIDE_CELL = 6
+# The side of a region at most, and at least. A picture up to a third larger is solved whole.
+REGION_SIDE, LEAST_REGION_SIDE = 3072, 512
+# For each pixel of a region, besides the frames: what a composer works in.
+REGION_BYTES = 40
 
 
 def spare_bytes(stack: Stack, recipe: Recipe) -> int:
@@ -38,14 +46,43 @@ def spare_bytes(stack: Stack, recipe: Recipe) -> int:
     scale = preview_scale(stack)
     previews = 0 if scale == 1 and _is_small(stack) else len(stack) * frame // scale**2
     least = fixed + max(previews, 2 * frame, 50_000_000)
+    ample = 2 * least
+    if is_slide(stack) and by_regions(stack, recipe):
+        # The frames are parked, so first one of them is held, and then the result.
+        fixed = PROGRAM_BYTES + frame
+        least, ample = fixed + PREVIEWS_BYTES, fixed + COMPOSING_BYTES
     if not recipe.max_memory:
-        return max(DEFAULT_BYTES, 2 * least) - fixed
+        return max(DEFAULT_BYTES, ample) - fixed
     if recipe.max_memory * GIGABYTE < least:
         raise InputError(
             f"A memory budget of {recipe.max_memory:g} GB is too small for these frames; "
             f"they need --max-memory {math.ceil(10 * least / GIGABYTE) / 10:g}GB or more."
         )
     return int(recipe.max_memory * GIGABYTE) - fixed
+
+
+def is_slide(stack: Stack) -> bool:
+    return math.prod(stack.shape) > SLIDE_PIXELS
+
+
+def by_regions(stack: Stack, recipe: Recipe) -> bool:
+    """Whether the picture is fused in parts."""
+    if recipe.method:
+        return recipe.method.pointwise and is_slide(stack)
+    large = recipe.cells.largest and math.prod(stack.shape) > 4 / 3 * REGION_SIDE**2
+    return bool(recipe.activity and recipe.unary.local and (large or is_slide(stack)))
+
+
+def region_cell(recipe: Recipe) -> int:
+    return max(recipe.cells.largest or SLIDE_CELL, recipe.cells.size)
+
+
+def region_side(stack: Stack, cell: int) -> int:
+    """With its rim. The frames are held twice: as they are, and as a composer lays them out."""
+    pixel = stack.format.channels * (2 * len(stack) * stack.format.dtype.itemsize + REGION_BYTES)
+    pixel += quick_energy_bytes(1, len(stack)) // cell**2
+    fitting = math.isqrt(min(stack.spare_bytes, COMPOSING_BYTES) // pixel)
+    return max(min(fitting, REGION_SIDE), LEAST_REGION_SIDE)
 
 
 def preview_scale(stack: Stack) -> int:
@@ -62,6 +99,8 @@ def kept_scales(stack: Stack) -> set[int]:
 
 def measuring_scales(stack: Stack, recipe: Recipe) -> set[int]:
     """The scale at which sharpness is measured, if it takes at most a quarter of what is spare."""
+    if by_regions(stack, recipe):
+        return set()
     scale = measuring_scale(stack, recipe, cell_size(stack, recipe))
     fits = 4 * len(stack) * _frame_bytes(stack) <= scale**2 * stack.spare_bytes
     return {scale} if scale > 1 and fits else set()
@@ -70,9 +109,12 @@ def measuring_scales(stack: Stack, recipe: Recipe) -> set[int]:
 def cell_size(stack: Stack, recipe: Recipe) -> int:
     """The smallest cell at which the energy keeps to the recipe's limits and the budget."""
     fitting = stack.spare_bytes / energy_bytes(1, len(stack))
-    most = max(min(fitting, recipe.cells.count or fitting), 1)
-    cell = recipe.cells.size
-    while math.prod(math.ceil(side / cell) for side in stack.shape) > most:
+    cell, limits = recipe.cells.size, recipe.cells
+    while True:
+        counted = limits.count and not 0 < limits.largest <= cell
+        most = max(min(fitting, limits.count) if counted else fitting, 1)
+        if math.prod(math.ceil(side / cell) for side in stack.shape) <= most:
+            break
         cell += 1
     return cell + cell % measuring_scale(stack, recipe, cell)
 

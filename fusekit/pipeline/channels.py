@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fusekit.errors import RecipeError
+from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.io.matching import channel_number
 from fusekit.recipes.recipe import Recipe
@@ -15,7 +16,7 @@ def own_recipes(stack: Stack, recipe: Recipe) -> dict[int, Recipe]:
         number = channel_number(name, stack.format, stack.reference.metadata.channel_names)
         if number in found:
             raise RecipeError(f"The channel '{name}' is given two recipes.")
-        found[number] = own.replace(prepare=[], range="", max_memory=recipe.max_memory)
+        found[number] = own.replace(prepare=[], max_memory=recipe.max_memory)
     return found
 
 
@@ -30,5 +31,11 @@ def decided_by_the_rest(stack: Stack, recipe: Recipe) -> Stack:
 
 def channel_of(stack: Stack, number: int) -> Stack:
     """One channel of a prepared stack, yet to be diagnosed."""
-    frames = tuple(frame.mapped(lambda image: image[..., [number]]) for frame in stack.frames)
+
+    def alone(frame: Frame) -> Frame:
+        quick = frame.photograph.is_at_hand and frame.warp.offset is not None
+        frame = frame.mapped(lambda image: image[..., number : number + 1])
+        return replace(frame, photograph=replace(frame.photograph, quick=quick))
+
+    frames = tuple(map(alone, stack.frames))
     return Stack(frames, replace(stack.format, luma=(1.0,), alpha=False), stack.reference)

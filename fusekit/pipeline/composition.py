@@ -41,7 +41,9 @@ def compose(
     return image
 
 
-def compose_labelled(composer: Composer, stack: Stack, labels: Labelling) -> tuple[Image, Labelling]:
+def compose_labelled(
+    composer: Composer, stack: Stack, labels: Labelling
+) -> tuple[Image, Labelling]:
     """The whole image, and the labels as the composer followed them."""
     if not composer.relabels:
         return compose(composer, stack, labels), labels

@@ -11,6 +11,8 @@ from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast
 from fusekit.methods import Method
+from fusekit.pipeline import budget
+from fusekit.pipeline.regions import in_strips
 from fusekit.pipeline.survey import check_values
 from fusekit.registry.blame import broken
 from fusekit.registry.contracts import checked_array
@@ -25,7 +27,7 @@ def run_method(method: Method, stack: Stack) -> tuple[Image, Labelling | None]:
             f"not {len(stack)}."
         )
     if method.pointwise:
-        return _streamed(method, stack), None
+        return _pointwise(method, stack), None
     # Copies, so that a method that works in place cannot change what it is scored against.
     frames = [image.copy() for image in stack.images()]
     with progress.step("Fusing"):
@@ -34,9 +36,23 @@ def run_method(method: Method, stack: Stack) -> tuple[Image, Labelling | None]:
     return _image(method, image, stack), _labelling(method, decisions, stack)
 
 
+def _pointwise(method: Method, stack: Stack) -> Image:
+    if not budget.is_slide(stack):
+        return _streamed(method, stack)
+    strips, image = (
+        in_strips(stack),
+        np.empty((*stack.shape, stack.format.channels), stack.format.dtype),
+    )
+    for strip, part in strips:
+        image[strip.slices] = _streamed(method, part)
+    return image
+
+
 def _streamed(method: Method, stack: Stack) -> Image:
     image = method.fuse(typing.cast(list[Image], _finite(stack)))
-    return cast(checked_array(method, image, (*stack.shape, stack.format.channels)), stack.format.dtype)
+    return cast(
+        checked_array(method, image, (*stack.shape, stack.format.channels)), stack.format.dtype
+    )
 
 
 def _finite(stack: Stack) -> Iterator[Image]:

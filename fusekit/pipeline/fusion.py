@@ -14,10 +14,12 @@ from fusekit.frames.stack import Stack
 from fusekit.io.opening import Frames, open_stack
 from fusekit.mrf import Energy, GridPairs, Solution
 from fusekit.pipeline import budget
+from fusekit.pipeline.channels import channel_of, own_recipes
 from fusekit.pipeline.composition import compose_labelled
 from fusekit.pipeline.end_to_end import run_method
 from fusekit.pipeline.energy import EnergyBuilder, build_energy, measure_activity
-from fusekit.pipeline.preparation import prepare
+from fusekit.pipeline.preparation import diagnosed, prepare
+from fusekit.pipeline.regions import fuse_by_regions
 from fusekit.pipeline.survey import keeping_only
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_solve
@@ -57,7 +59,8 @@ class Fusion:
     # The frames after preparation.
     stack: Stack
     _labelling: Labelling | None = None
-    _solved: tuple[Energy, Solution] | None = None
+    # A picture that was fused in regions never had one energy.
+    _solved: tuple[Energy | None, Solution] | None = None
     # What the run found and did, a line each.
     notices: tuple[Notice, ...] = ()
     # If the picture was retouched: each pixel's position in `stack` before that.
@@ -91,11 +94,12 @@ class Fusion:
             raise RecipeError(f"{cause}, so there are no labels and no depth.")
         return self._labelling
 
-    @property
+    @cached_property
     def energy(self) -> Energy:
+        """That of a picture which was fused in regions is built when it is first asked for."""
         if self._solved is None:
             raise self.recipe.lacks("energy")
-        return self._solved[0]
+        return self._solved[0] or build_energy(self.stack, self.recipe, self.labelling.cell)[0]
 
     @property
     def solution(self) -> Solution:
@@ -141,13 +145,28 @@ def fuse(frames: Frames, recipe: Recipe) -> Fusion:
 
 def fuse_prepared(stack: Stack, recipe: Recipe) -> Fusion:
     recipe = recipe.chosen(stack.diagnosis.subject)
+    if recipe.channels:
+        return _with_own_channels(stack, recipe)
     if recipe.method:
         image, labels = run_method(recipe.method, stack)
         return Fusion(_as_given(image), recipe, stack, labels)
+    if budget.by_regions(stack, recipe):
+        image, labels, solution = fuse_by_regions(stack, recipe)
+        return Fusion(_as_given(image), recipe, stack, labels, (None, solution))
     model = build_model(stack, recipe)
     # The model's own stack is without the reduced copies that were measured.
     del stack
     return solve_and_render(model)
+
+
+def _with_own_channels(stack: Stack, recipe: Recipe) -> Fusion:
+    """The labels and the energy are those of the main recipe."""
+    fusion = fuse_prepared(stack, replace(recipe, channels=()))
+    image = np.atleast_3d(fusion.image)
+    for number, own in own_recipes(stack, recipe).items():
+        alone = diagnosed(channel_of(fusion.stack, number), own)
+        image[..., number] = fuse_prepared(alone, own).image
+    return replace(fusion, recipe=recipe)
 
 
 def build_model(stack: Stack, recipe: Recipe) -> Model:

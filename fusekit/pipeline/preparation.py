@@ -1,10 +1,14 @@
 """From opened frames to diagnosed, ordered, aligned and evenly exposed ones."""
 
 from dataclasses import replace
+from typing import cast
 
 from fusekit.errors import InputError
+from fusekit.frames.diagnosis import Diagnosis, Subject
 from fusekit.frames.stack import Stack
 from fusekit.pipeline import budget
+from fusekit.pipeline.channels import decided_by_the_rest
+from fusekit.pipeline.parking import parked
 from fusekit.pipeline.survey import keeping_only, survey
 from fusekit.recipes.ranges import within_range
 from fusekit.recipes.recipe import Recipe
@@ -17,28 +21,52 @@ def prepare(stack: Stack, recipe: Recipe) -> Stack:
 
     The recipe that goes on from here is `recipe.chosen(stack.diagnosis.subject)`.
     """
+    stack = decided_by_the_rest(within_range(stack, recipe.range), recipe)
+    stack = diagnosed(stack, recipe)
+    if _needs_no_diagnosis(recipe):
+        return stack
     from fusekit.diagnosis import verdicts
 
-    stack = within_range(stack, recipe.range)
-    stack = replace(
-        stack,
-        spare_bytes=budget.spare_bytes(stack, recipe),
-        preview_scale=budget.preview_scale(stack),
-    )
-    later = budget.kept_scales(stack) | budget.measuring_scales(stack, recipe)
-    given = recipe.noise not in ("auto", 0)
-    stack = survey(stack, later | {stack.preview_scale}, measure_noise=not given)
-    noise = recipe.noise if given else stack.noise
-    stack = verdicts.with_verdict(stack, "noise", noise, "given" if given else "content")
-    if recipe.noise != "auto":
-        stack = replace(stack, noise=recipe.noise, noise_variances=None)
-    stack = verdicts.with_subject(stack, recipe.subject)
+    later = _later_scales(stack, recipe)
     recipe = recipe.chosen(stack.diagnosis.subject)
     if any(step.screens for step in recipe.prepare):
         stack = verdicts.with_membership(stack)
     stack = verdicts.with_nearest(_after_steps(stack, recipe), recipe.nearest)
     verdicts.report(stack)
     return keeping_only(stack, later).without_holes()
+
+
+def diagnosed(stack: Stack, recipe: Recipe) -> Stack:
+    """With its levels, noise and subject. A projection needs none, and reads its frames once."""
+    if _needs_no_diagnosis(recipe):
+        subject = cast(Subject, recipe.subject)
+        return replace(stack, diagnosis=Diagnosis(subject, grounds={"subject": "given"}))
+    from fusekit.diagnosis import verdicts
+
+    stack = replace(
+        stack,
+        spare_bytes=budget.spare_bytes(stack, recipe),
+        preview_scale=budget.preview_scale(stack),
+    )
+    if budget.by_regions(stack, recipe):
+        stack = parked(stack)
+    given = recipe.noise not in ("auto", 0)
+    keep = _later_scales(stack, recipe) | {stack.preview_scale}
+    stack = survey(stack, keep, measure_noise=not given)
+    noise = recipe.noise if given else stack.noise
+    stack = verdicts.with_verdict(stack, "noise", noise, "given" if given else "content")
+    if recipe.noise != "auto":
+        stack = replace(stack, noise=recipe.noise, noise_variances=None)
+    return verdicts.with_subject(stack, recipe.subject)
+
+
+def _needs_no_diagnosis(recipe: Recipe) -> bool:
+    pointwise = recipe.method is not None and recipe.method.pointwise
+    return pointwise and recipe.subject != "auto" and not recipe.prepare
+
+
+def _later_scales(stack: Stack, recipe: Recipe) -> set[int]:
+    return budget.kept_scales(stack) | budget.measuring_scales(stack, recipe)
 
 
 def _after_steps(stack: Stack, recipe: Recipe) -> Stack:

@@ -13,10 +13,13 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Levels, Stack
 from fusekit.imaging.ranges import used_range
 from fusekit.io.limits import MAX_VALUE, MIN_RANGE
+from fusekit.pipeline import budget
 from fusekit.runtime import progress, threads
 
 # The noise is measured in this many frames, spread over the stack. Each place is blurred in some.
 NOISE_FRAMES = 4
+# Squares of this side are kept at full size, so many across and as many down.
+SAMPLE_SIDE, SAMPLES = 64, 3
 
 
 def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False) -> Stack:
@@ -29,7 +32,7 @@ def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False
     spaced = np.linspace(0, len(stack) - 1, NOISE_FRAMES if measure_noise else 0)
     sampled = {stack.frames[round(position)] for position in spaced}
 
-    def inspect(frame: Frame) -> tuple[Frame, tuple[Levels, Levels], Floats | None]:
+    def inspect(frame: Frame) -> tuple[Frame, tuple[Levels, Levels], Floats | None, Image]:
         stored = replace(frame.photograph, corrections=())
         image = stored.read()
         check_values(frame.name, image)
@@ -42,11 +45,16 @@ def survey(stack: Stack, keep: Collection[int] = (), measure_noise: bool = False
             opaque=not stack.format.alpha or bool(image[..., -1].min() > 0),
         )
         tiles = tile_variances(image, stack.format.luma) if frame in sampled else None
-        return replace(frame, photograph=photograph), _ranges(image, stack.format), tiles
+        ranges = _ranges(image, stack.format)
+        return replace(frame, photograph=photograph), ranges, tiles, _sample(image)
 
-    seen = progress.track(threads.stream(inspect, stack.frames, 3), "Reading frames", len(stack))
-    frames, ranges, tiles = zip(*seen, strict=True)
-    stack = replace(stack, frames=frames, levels=_levels(ranges))
+    one_by_one = budget.is_slide(stack)
+    inspected = (
+        map(inspect, stack.frames) if one_by_one else threads.stream(inspect, stack.frames, 3)
+    )
+    seen = progress.track(inspected, "Reading frames", len(stack))
+    frames, ranges, tiles, samples = zip(*seen, strict=True)
+    stack = replace(stack, frames=frames, levels=_levels(ranges), samples=samples)
     if measure_noise:
         stack = with_noise(stack, estimate_noise([each for each in tiles if each is not None]))
     return stack
@@ -60,7 +68,16 @@ def keeping_only(stack: Stack, scales: Collection[int]) -> Stack:
         return replace(frame, photograph=replace(frame.photograph, kept=kept))
 
     frames = tuple(map(lighter, stack.frames))
-    return replace(stack, frames=frames, reference=lighter(stack.reference))
+    return replace(stack, frames=frames, reference=lighter(stack.reference), samples=())
+
+
+def _sample(image: Image) -> Image:
+    """(squares, rows, columns, channels), from places spread over the picture."""
+    tops, lefts = (
+        [(2 * n + 1) * max(side - SAMPLE_SIDE, 0) // (2 * SAMPLES) for n in range(SAMPLES)]
+        for side in image.shape[:2]
+    )
+    return np.array([image[y : y + SAMPLE_SIDE, x : x + SAMPLE_SIDE] for y in tops for x in lefts])
 
 
 def check_values(name: str, image: Image) -> None:

@@ -359,7 +359,9 @@ def _choices(table: Any, folder: Path, children: tuple[Path, ...]) -> dict[Subje
     }
 
 
-def _channels(table: Any, folder: Path, children: tuple[Path, ...]) -> tuple[tuple[str, Recipe], ...]:
+def _channels(
+    table: Any, folder: Path, children: tuple[Path, ...]
+) -> tuple[tuple[str, Recipe], ...]:
     """For each channel, the recipe that `table` holds, names or spells out."""
     if not isinstance(table, Mapping):
         raise RecipeError('channels must be a table such as {DAPI = "max"}.')

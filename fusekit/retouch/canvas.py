@@ -40,12 +40,7 @@ class Canvas:
     """
 
     def __init__(self, fusion: Fusion) -> None:
-        stack, recipe, energy, labelling = (
-            fusion.stack,
-            fusion.recipe,
-            fusion.energy,
-            fusion.labelling,
-        )
+        stack, recipe, labelling = fusion.stack, fusion.recipe, fusion.labelling
         self.stack, self.fused, self.fused_labels = (
             stack,
             np.atleast_3d(fusion.image),
@@ -56,7 +51,7 @@ class Canvas:
 
         @lru_cache(2)
         def slab(positions: range) -> Slab:
-            return Slab.solved(stack, recipe, energy, labelling, positions)
+            return Slab.solved(stack, recipe, fusion.energy, labelling, positions)
 
         self.slab = slab
 

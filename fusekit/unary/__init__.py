@@ -44,6 +44,8 @@ class UnaryBuilder(Component):
     kind = "unary"
     # Evidence starts on a multiple of this many cells, for builders that work on coarser grids.
     period: ClassVar[int] = 1
+    # False if a cell's choice depends on the whole picture, which is then never solved in regions.
+    local: ClassVar[bool] = True
 
     @property
     def margin(self) -> int:

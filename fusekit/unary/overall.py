@@ -15,6 +15,7 @@ class Overall(UnaryBuilder):
 
     name = "overall"
     margin = 0
+    local = False
 
     # Of each frame: the share by which it falls short of the best.
     _shortfalls: tuple[float, ...] = PrivateAttr(())
