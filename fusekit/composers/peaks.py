@@ -60,7 +60,7 @@ class Peaks(Composer):
         fused = np.empty((*stack.shape, len(volume)), volume.dtype)
         for channel, planes in enumerate(volume):
             fused[..., channel] = gathered(planes, own_maps.get(channel, surface))
-        # Where channels leave the surface for different sections, the first of them gives the label.
+        # Where channels leave the surface for different sections, the first gives the label.
         shared = maps[0]
         for own in maps[1:]:
             shared = np.where(shared == surface, own, shared)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fusekit.arrays import Image
 from fusekit.composers import Composer, Footprint, Labelling
@@ -21,7 +21,12 @@ class Slab(Composer):
     by: Literal["max", "mean", "min"] = "max"
     """How their values are combined."""
     offsets: tuple[int, ...] = ()
-    """For each channel in turn: how many sections after the surface its slab lies."""
+    """For each channel in turn: how many sections after the surface its slab lies, as in 0,-3."""
+
+    @field_validator("offsets", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return given.strip("[]").split(",") if isinstance(given, str) else given
 
     def footprint(self, stack: Stack, labels: Labelling) -> Footprint:
         return Footprint(bytes_per_pixel=16 * stack.format.channels)

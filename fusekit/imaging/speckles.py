@@ -1,4 +1,4 @@
-"""Single bright pixels. A lens spreads every point over its neighbours, so they are the sensor's."""
+"""Single bright pixels. A lens spreads each point over its neighbours, so the sensor made them."""
 
 import numpy as np
 

@@ -92,7 +92,6 @@ def _fuse(
     inner = tile.relative_to(seen)
     cells[tile.reduced(cell).slices] = solution.labels[inner.reduced(cell).slices]
     labels = Labelling(part.shape, cell, solution.labels, energy.unary, motion=builder.motion)
-    del energy
     image, labels = compose_labelled(recipe.composer, part, labels)
     return image[inner.slices], labels.pixels[inner.slices], solution
 
