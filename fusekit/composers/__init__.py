@@ -71,6 +71,8 @@ class Composer(Component):
     uses_labels: ClassVar[bool] = True
     # True if every pixel is one frame's own. Retouching then blends nothing either.
     copies: ClassVar[bool] = False
+    # True if it combines the frames round each label alike, sharp or not.
+    projects: ClassVar[bool] = False
     # True if it departs from the labels, and `compose_labelled` tells how.
     relabels: ClassVar[bool] = False
 

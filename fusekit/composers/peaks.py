@@ -1,6 +1,5 @@
 """Optical sections: a surface, and all that shines off it."""
 
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +18,7 @@ class Peaks(Composer):
 
     name = "peaks"
     copies = True
-    relabels: ClassVar[bool] = True
+    relabels = True
 
     significance: float = Field(8.0, ge=0, le=1000)
     """How far above the noise a spot must stand, in standard deviations."""

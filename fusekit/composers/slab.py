@@ -15,6 +15,7 @@ class Slab(Composer):
     """Project the sections that lie near each pixel's label."""
 
     name = "slab"
+    projects = True
 
     reach: int = Field(1, ge=0, le=10_000)
     """How many sections on each side count. With 0, values come from the surface itself."""

@@ -91,6 +91,8 @@ class UnaryChecks(StackChecks[UnaryBuilder], ComponentChecks[UnaryBuilder, Stack
 
     def check_prefers_sharp(self) -> None:
         frames, _, labels = striped(3)
+        if not self.subject.local:
+            frames, labels = [blurred(texture()), texture()], np.ones_like(labels)
         (unary,) = self.run(opened(frames))
         found = (unary.argmin(axis=-1) == labels).mean()
         require(found > 0.5, "the most active frame is seldom the cheapest; is the sign right?")

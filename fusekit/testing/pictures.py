@@ -93,7 +93,7 @@ class ComposerChecks(StackChecks[Composer], ComponentChecks[Composer, Stack]):
 
     def check_sharpens(self) -> None:
         frames, _, labels = striped(2)
-        _require_sharper(self.compose(opened(frames), labels))
+        _require_sharper(self.compose(opened(frames), labels), self.subject.projects)
 
 
 def _labelling(pixels: Ints, n_frames: int, cell: int) -> Labelling:
@@ -113,7 +113,8 @@ class MethodChecks(StackChecks[Method], ComponentChecks[Method, Stack]):
         return [name for name in super().names() if name != "leaves_input"]
 
     def check_sharpens(self) -> None:
-        _require_sharper(run_method(self.subject, opened(striped(2).frames))[0])
+        image, _ = run_method(self.subject, opened(striped(2).frames))
+        _require_sharper(image, self.subject.pointwise)
 
     def check_decision_map(self) -> None:
         frames, _, truth = striped(2)
@@ -152,11 +153,20 @@ class RecipeChecks(StackChecks[Recipe]):
             require(Recipe.load(path).to_toml() == text, "it changes when saved and loaded")
 
     def check_sharpens(self) -> None:
-        _require_sharper(fuse(striped(2).frames, self.subject, align=False).image)
+        own = self.subject
+        projects = (
+            own.method.pointwise if own.method else own.composer.projects or not own.unary.local
+        )
+        _require_sharper(fuse(striped(2).frames, own, align=False).image, projects)
 
 
-def _require_sharper(image: Image) -> None:
+def _require_sharper(image: Image, projects: bool = False) -> None:
+    """A projection does not look for the sharp parts, but it must stay among the frames."""
     frames, truth, _ = striped(2)
     require(image.shape[:2] == SHAPE, f"frames of shape {SHAPE} gave an image of {image.shape}")
+    if projects:
+        among = (np.min(frames, axis=0) <= image) & (image <= np.max(frames, axis=0))
+        require(among.all(), "its result has values beyond those of the frames")
+        return
     best = min(distance(frame, truth) for frame in frames)
     require(distance(image, truth) < best, "its result is no nearer the truth than a single frame")
