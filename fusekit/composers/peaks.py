@@ -1,6 +1,5 @@
 """Optical sections: a surface, and all that shines off it."""
 
-
 import numpy as np
 from pydantic import Field
 
