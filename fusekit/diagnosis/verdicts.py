@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from fusekit.diagnosis.extras import extras_of
 from fusekit.diagnosis.glow import glowing
 from fusekit.diagnosis.membership import membership_of
 from fusekit.diagnosis.nearness import nearest_end
 from fusekit.diagnosis.subject import subject_of
-from fusekit.frames.diagnosis import End, Subject
+from fusekit.frames.diagnosis import End, Membership, Subject
 from fusekit.frames.stack import Stack
 from fusekit.registration.pyramid import Pyramids
 from fusekit.runtime.notices import notify
@@ -29,6 +30,21 @@ def with_membership(stack: Stack, *, any_instrument: bool = False) -> Stack:
     """For a stack whose subject is known."""
     found = membership_of(stack, Pyramids(stack, PIXELS), any_instrument=any_instrument)
     return with_verdict(stack, "membership", found, "content")
+
+
+def with_extras(stack: Stack, screened: Stack) -> Stack | None:
+    """`stack` with the further strays that show in its `screened` frames, if there are any."""
+    known = stack.diagnosis.membership
+    if known is None or known.strays.keys() & {frame.number for frame in screened.frames}:
+        return None
+    if stack.diagnosis.subject == "sections" or len(stack.paths) == 1:
+        return None
+    if not (extras := extras_of(screened)):
+        return None
+    scenes = tuple(tuple(each for each in scene if each not in extras) for scene in known.scenes)
+    return with_verdict(
+        stack, "membership", Membership(scenes, {**known.strays, **extras}), "content"
+    )
 
 
 def with_nearest(stack: Stack, given: End | Literal["auto"] = "auto") -> Stack:

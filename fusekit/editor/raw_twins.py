@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fusekit.batch.grouping import Group
 from fusekit.frames.stack import Stack
+from fusekit.io.finding import shot_of
 from fusekit.io.opening import open_stack
 from fusekit.io.reading import readers_named
 
@@ -13,12 +14,12 @@ from fusekit.io.reading import readers_named
 def raw_files(paths: Sequence[Path]) -> list[Path]:
     """The RAW file of each shot, or none if any shot lacks one."""
     shots = {
-        (file.parent, file.stem.casefold()): file
+        shot_of(file): file
         for folder in {path.parent for path in paths}
         for file in sorted(folder.glob("*"))
         if any(reader.raw for reader in readers_named(file))
     }
-    wanted = [(path.parent, path.stem.casefold()) for path in paths]
+    wanted = list(map(shot_of, paths))
     return [shots[shot] for shot in wanted] if shots.keys() >= set(wanted) else []
 
 

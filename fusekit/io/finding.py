@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
@@ -12,6 +13,9 @@ from fusekit.errors import InputError
 from fusekit.io.formats import Reader
 from fusekit.io.reading import is_image_folder, readers_named
 from fusekit.runtime.notices import notify
+
+# Google's camera tags a shot's files apart: 123.RAW-01.MP.COVER.jpg and 123.RAW-02.ORIGINAL.dng.
+PHONE_TAGS = re.compile(r"(?<=\d{6})(\.[A-Z_]{2,}(-\d\d)?)+$")
 
 
 def natural_order(paths: Iterable[Path]) -> list[Path]:
@@ -74,13 +78,14 @@ def _images_among(paths: Iterable[Path], raw: bool) -> list[Path]:
 def unused_twins(named: Iterable[Path], raw: bool = False) -> set[Path]:
     """Of the named files, those that repeat a RAW shot, as the shell's `*` gives them."""
     images = {path: readers[-1] for path in named if (readers := readers_named(path))}
-    in_raw = {_shot(path) for path, reader in images.items() if reader.raw}
+    in_raw = {shot_of(path) for path, reader in images.items() if reader.raw}
     used = _without_twins(images, raw, among=in_raw) if in_raw else images
     return images.keys() - set(used)
 
 
-def _shot(path: Path) -> tuple[Path, str]:
-    return path.parent, path.stem.casefold()
+def shot_of(path: Path) -> tuple[Path, str]:
+    """What the files of one shot have in common."""
+    return path.parent, PHONE_TAGS.sub("", path.stem).casefold()
 
 
 def _without_twins(
@@ -94,10 +99,10 @@ def _without_twins(
         return raw and reader.raw, counts[path.parent, reader.name], reader.preference, reader.name
 
     shots = sorted(path for path in images if images[path].has_twins)
-    best = {_shot(path): path for path in sorted(shots, key=rank)}
-    rivals = (path for path in shots if among is None or _shot(path) in among)
-    if twins := {path for path in rivals if rank(path) < rank(best[_shot(path)])}:
-        used = best[_shot(min(twins))].suffix
+    best = {shot_of(path): path for path in sorted(shots, key=rank)}
+    rivals = (path for path in shots if among is None or shot_of(path) in among)
+    if twins := {path for path in rivals if rank(path) < rank(best[shot_of(path)])}:
+        used = best[shot_of(min(twins))].suffix
         text = f"Used the {used} files, and left out their {len(twins)} twins in another format."
         text += "" if raw else f" To fuse those, give '{min(twins).with_stem('*')}'."
         notify("twins", text, used=used, left_out=sorted(map(str, twins)))

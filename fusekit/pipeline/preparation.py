@@ -1,5 +1,6 @@
 """From opened frames to diagnosed, ordered, aligned and evenly exposed ones."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -10,10 +11,11 @@ from fusekit.pipeline import budget
 from fusekit.pipeline.channels import decided_by_the_rest
 from fusekit.pipeline.parking import parked
 from fusekit.pipeline.survey import keeping_only, survey
+from fusekit.prepare import Step
 from fusekit.recipes.ranges import within_range
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_step
-from fusekit.runtime.notices import collecting
+from fusekit.runtime.notices import Notice, collecting, holding
 
 
 def prepare(stack: Stack, recipe: Recipe) -> Stack:
@@ -70,11 +72,25 @@ def _later_scales(stack: Stack, recipe: Recipe) -> set[int]:
 
 
 def _after_steps(stack: Stack, recipe: Recipe) -> Stack:
+    from fusekit.diagnosis import verdicts
+
+    steps = recipe.prepare
+    screening = max((at + 1 for at, step in enumerate(steps) if step.leaves_out), default=0)
+    with holding() as notices:
+        done = _through(steps[:screening], stack, notices)
+        # Some strays show only among aligned frames, and must not have set the order or the view.
+        if screening and (again := verdicts.with_extras(stack, done)):
+            notices.clear()
+            done = _through(steps[:screening], again, notices)
     with collecting() as notices:
-        for step in recipe.prepare:
-            count, stack = len(stack), checked_step(step, stack)
-            if len(stack) < min(count, 2):
-                causes = (notice.text for notice in notices if notice.topic == "left-out")
-                text = f"The step '{step.name}' leaves only {stack.frames[0].name}."
-                raise InputError(" ".join([text, *causes, "Fusing takes two frames."]))
+        return _through(steps[screening:], done, notices)
+
+
+def _through(steps: Sequence[Step], stack: Stack, notices: Sequence[Notice]) -> Stack:
+    for step in steps:
+        count, stack = len(stack), checked_step(step, stack)
+        if len(stack) < min(count, 2):
+            causes = (notice.text for notice in notices if notice.topic == "left-out")
+            text = f"The step '{step.name}' leaves only {stack.frames[0].name}."
+            raise InputError(" ".join([text, *causes, "Fusing takes two frames."]))
     return stack

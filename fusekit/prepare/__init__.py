@@ -23,6 +23,11 @@ class Step(Component):
         """Whether it makes the frames smaller."""
         return False
 
+    @property
+    def leaves_out(self) -> bool:
+        """Whether it leaves out the strays of that membership."""
+        return False
+
     def unaligned(self) -> "Step | None":
         """What takes its place under `--no-align`, if anything does."""
         return None if self.aligns else self

@@ -50,7 +50,8 @@ def better_order(stack: Stack) -> list[int] | None:
     maps = np.log(detail + floor + 1e-9).reshape(len(stack), -1)
     if _dips(maps) < DOUBTFUL:
         return None
-    movable = _related(thumbnails)
+    strays = found.strays if (found := stack.diagnosis.membership) else {}
+    movable = _related(thumbnails, [frame.number not in strays for frame in stack.frames])
     # A shaken frame makes a dip wherever it stands. Only frames that are best somewhere testify.
     witnesses = movable[sorted(set(maps[movable].argmax(axis=0)))] if len(movable) else movable
     if len(witnesses) < 3 or _dips(maps[witnesses]) < DOUBTFUL:
@@ -82,9 +83,9 @@ def _sharpness(levels: list[Floats], thumbnail: Thumbnail, offset: float) -> Flo
     return np.reshape(maps, (len(maps), -1)) / np.float32(brightness + 1e-9)
 
 
-def _related(thumbnails: Sequence[Thumbnail]) -> Ints:
-    """The positions of the frames that are neither blank nor unlike both of their neighbours."""
-    shown = np.flatnonzero([not each.is_blank for each in thumbnails])
+def _related(thumbnails: Sequence[Thumbnail], belonging: Sequence[bool]) -> Ints:
+    """The positions of the frames that belong, and are neither blank nor unlike both neighbours."""
+    shown = np.flatnonzero(np.array([not each.is_blank for each in thumbnails]) & belonging)
     pairs = zip(shown.tolist(), np.roll(shown, -1).tolist(), strict=True)
     alike = np.array([correlation(thumbnails[a], thumbnails[b]) for a, b in pairs]) >= RELATED
     return shown[alike | np.roll(alike, 1)]

@@ -38,6 +38,10 @@ class Align(Step):
     def crops(self) -> bool:
         return self.crop
 
+    @property
+    def leaves_out(self) -> bool:
+        return self.misfits == "drop"
+
     def unaligned(self) -> Step:
         return Screen(misfits=self.misfits)
 

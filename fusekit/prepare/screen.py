@@ -20,6 +20,10 @@ class Screen(Step):
     misfits: Literal["drop", "keep"] = "drop"
     """Leave out a frame that does not belong, or keep it."""
 
+    @property
+    def leaves_out(self) -> bool:
+        return self.misfits == "drop"
+
     def apply(self, stack: Stack) -> Stack:
         if (found := stack.diagnosis.membership) is None:
             return stack

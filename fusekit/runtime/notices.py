@@ -25,12 +25,21 @@ class Notice:
 
 
 _collectors: ContextVar[tuple[list[Notice], ...]] = ContextVar("collectors", default=())
+_held: ContextVar[list[Notice] | None] = ContextVar("held", default=None)
 
 
 def notify(topic: str, text: str, *, warning: bool = False, **facts: Any) -> None:
     """Log a notice, and add it to the result of the work under way."""
-    log.log(logging.WARNING if warning else logging.INFO, text, extra={"topic": topic})
-    _collect(Notice(topic, text, warning, facts))
+    _give(Notice(topic, text, warning, facts))
+
+
+def _give(notice: Notice) -> None:
+    if (waiting := _held.get()) is not None:
+        waiting.append(notice)
+        return
+    level = logging.WARNING if notice.warning else logging.INFO
+    log.log(level, notice.text, extra={"topic": notice.topic})
+    _collect(notice)
 
 
 def _collect(notice: Notice) -> None:
@@ -57,3 +66,16 @@ def collecting() -> Iterator[list[Notice]]:
         yield notices
     finally:
         _collectors.reset(token)
+
+
+@contextmanager
+def holding() -> Iterator[list[Notice]]:
+    """Yield a list in which the notices wait until the end. Work that is redone can clear it."""
+    waiting: list[Notice] = []
+    token = _held.set(waiting)
+    try:
+        yield waiting
+    finally:
+        _held.reset(token)
+        for notice in waiting:
+            _give(notice)

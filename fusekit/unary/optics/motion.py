@@ -105,7 +105,7 @@ def passing(evidence: Evidence, position: int, close: frozenset[int]) -> Mask | 
     # A thing is left out whole or not at all.
     _, things = cv2.connectedComponents(_grown(unexplained > 0, 2 * WIDE + 1).view(np.uint8))
     votes = np.bincount(things.ravel(), (np.where(found, 1, -1) * unexplained.clip(0) ** 2).ravel())
-    return np.asarray(votes[things] > 0)
+    return np.asarray(votes.take(things.astype(int)) > 0)
 
 
 def _grown(mask: Mask, side: int) -> Mask:

@@ -32,7 +32,7 @@ def hidden(evidence: Evidence, floor: float, comparison: BlurComparison) -> tupl
     near, far = (first, last) if evidence.nearest == "first" else (last, first)
     twice = first < last
     # The rim of a blurred highlight makes a peak too, but is not in focus.
-    y, x = np.indices(twice.shape, sparse=True)
+    y, x = np.arange(len(twice))[:, None], np.arange(twice.shape[1])
     overlap = twice & comparison.in_focus[first, y // 2, x // 2]
     overlap &= comparison.in_focus[last, y // 2, x // 2]
     overlap = twice & (cv2.medianBlur(overlap.view(np.uint8), AREA) > 0)
@@ -49,7 +49,7 @@ def _covered(evidence: Evidence, overlap: Mask, near: Ints, far: Ints) -> Mask:
     front, back = (pattern[layer[y, x], y // 2, x // 2] for layer in (near, far))
     count, areas = cv2.connectedComponents(overlap.view(np.uint8))
     shown = np.bincount(areas[y, x], back * (front - KEPT * back), count)
-    return np.asarray(shown[areas] < 0)
+    return np.asarray(shown.take(areas.astype(int)) < 0)
 
 
 def _broad(twice: Mask) -> Mask:
