@@ -68,6 +68,19 @@ def test_a_starting_recipe_that_nothing_beats_is_kept():
     assert (found.recipe.method.level, found.final.parameters) == (5, {})
 
 
+def test_a_trial_that_is_clearly_behind_stops_early_and_a_better_one_does_not(monkeypatch):
+    levels, scoring = Counter(), Stages.score
+
+    def counted(self, recipe):
+        levels[recipe.method.level] += 1
+        return scoring(self, recipe)
+
+    monkeypatch.setattr(Stages, "score", counted)
+    search, start = {"method.level": [55, 200]}, Level(level=20)
+    found = fit(flat(*range(50, 60)), search, recipe=start, folds=1, trials=9)
+    assert (found.recipe.method.level, levels) == (55, {20: 10, 55: 10, 200: 6})
+
+
 def test_an_interrupted_fit_resumes_and_repeats_no_trial(monkeypatch, journal):
     calls, scoring = [], Stages.score
 

@@ -1,14 +1,16 @@
 """Cross-validation: each fold has a search of its own, which is never given the fold's cases."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fusekit.arrays import Floats
 from fusekit.bench.fitting.space import Space, Values
+from fusekit.bench.paired import CONFIDENCE, wilcoxon_p
 from fusekit.errors import FusekitError
 from fusekit.metrics import Metric, merit
 from fusekit.recipes.recipe import Recipe
@@ -66,29 +68,29 @@ def cross_validate(
     starts = progress.track(names, "Scoring the starting recipe", len(names))
     start = {name: score(name, ()) for name in starts}
 
-    def outcome(title: str, training: Sequence[str], scored: Sequence[str]) -> Outcome:
-        def goodness(values: Values) -> float:
-            merits = (merit(score(name, values), metric.better) for name in training)
-            return fmean(math.copysign(PERFECT, x) if math.isinf(x) else x for x in merits)
+    def case_merit(name: str, values: Values) -> float:
+        found = merit(score(name, values), metric.better)
+        return math.copysign(PERFECT, found) if math.isinf(found) else found
 
-        best = _search(space, goodness, trials, seed, title)
+    def outcome(title: str, training: Sequence[str], scored: Sequence[str]) -> Outcome:
+        best = _search(space, training, case_merit, trials, seed, title)
         fitted = [score(name, best) for name in scored]
         found = Outcome(dict(best), list(scored), [start[name] for name in scored], fitted)
         progress.log.info(f"{title}: {in_words(found.parameters)}.")
         return found
 
-    order = np.random.default_rng(seed).permutation(len(names))
-    held = [[names[at] for at in sorted(order[fold::folds])] for fold in range(folds)]
+    dealt = [names[at] for at in np.random.default_rng(seed).permutation(len(names))]
+    held = [sorted(dealt[fold::folds], key=names.index) for fold in range(folds)]
     outcomes = [
-        outcome(f"Fold {number} of {folds}", [name for name in names if name not in own], own)
+        outcome(f"Fold {number} of {folds}", [name for name in dealt if name not in own], own)
         for number, own in enumerate(held if folds > 1 else [], start=1)
     ]
-    final = outcome("All cases", names, names)
+    final = outcome("All cases", dealt, names)
     return Fit(space.recipe(tuple(final.parameters.items())), metric, outcomes, final)
 
 
 def _search(
-    space: Space, goodness: Callable[[Values], float], trials: int, seed: int, title: str
+    space: Space, names: Sequence[str], case_merit: Scorer, trials: int, seed: int, title: str
 ) -> Values:
     """The best of the starting recipe and the trials of a tree-structured Parzen estimator.
 
@@ -99,16 +101,30 @@ def _search(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(n_startup_trials=math.ceil(trials / 3), seed=seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    tried: dict[Values, float] = {(): goodness(())}
+    best: Values = ()
     for _ in progress.track(range(trials), title, trials):
         values = space.suggest(trial := study.ask())
+        leading = np.array([case_merit(name, best) for name in names])
         try:
             with naming_culprits():
-                tried[values] = goodness(values)
+                gain = _gain((case_merit(name, values) for name in names), leading)
         except FusekitError as error:
             notify("fit", f"A trial failed, and is passed over: {error}", warning=True)
-        study.tell(trial, tried.get(values, -math.inf))
-    return max(tried, key=tried.__getitem__)
+            gain = -math.inf
+        study.tell(trial, leading.mean() + gain)
+        best = values if gain > 0 else best
+    return best
+
+
+def _gain(merits: Iterable[float], leading: Floats) -> float:
+    """A trial's mean gain on the leader. Once it is clearly behind, no more cases are fused."""
+    found: list[float] = []
+    for each in merits:
+        found.append(each)
+        own, rival = np.array(found), leading[: len(found)]
+        if own.mean() < rival.mean() and wilcoxon_p(own, rival) < 1 - CONFIDENCE:
+            break
+    return float((own - rival).mean())
 
 
 def in_words(parameters: dict[str, Any]) -> str:

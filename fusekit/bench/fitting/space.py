@@ -18,8 +18,9 @@ Values: TypeAlias = tuple[tuple[str, Any], ...]
 
 # A range whose ends differ by this factor is searched on a logarithmic scale.
 LOG_RATIO = 10
-# Values are rounded to about this many steps in the range or in themselves, to be easy to read.
-STEPS = 100
+# Values are rounded, so that they are easy to read and the folds' searches share trials: to two
+# digits on a logarithmic scale, and otherwise to at least this many steps in the range.
+STEPS = 50
 
 
 class Range(NamedTuple):
@@ -36,7 +37,7 @@ class Range(NamedTuple):
         if self.whole:
             return trial.suggest_int(key, int(self.low), int(self.high), log=log)
         value = trial.suggest_float(key, self.low, self.high, log=log)
-        step = (value if log else self.high - self.low) / STEPS
+        step = value / 10 if log else (self.high - self.low) / STEPS
         return min(max(round(value, -math.floor(math.log10(step))), self.low), self.high)
 
 
