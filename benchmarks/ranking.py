@@ -26,8 +26,8 @@ METHODS = (
 )
 BLIND = ("refocus", "qg", "mi")
 LEAST_TAU = 0.7
-# No constant of `refocus` was chosen on these seeds, nor on the photographs below.
-SEEDS, SHAPE = range(7000, 7006), (240, 320)
+# `refocus` was designed on other seeds than these.
+SEEDS, SHAPE = range(8000, 8006), (240, 320)
 
 Known = tuple[list[Image], Image]
 

@@ -41,9 +41,17 @@ class Comparison:
     @cached_property
     def value_range(self) -> tuple[float, float]:
         """0..255 for 8-bit images, and otherwise the one range that all the images use."""
+        return self._range([*self.sources, self.fused])
+
+    @cached_property
+    def source_range(self) -> tuple[float, float]:
+        """The same of the sources alone. As a peak, it gives a result's outliers no advantage."""
+        return self._range(self.sources)
+
+    def _range(self, images: Sequence[Image]) -> tuple[float, float]:
         if self.fused.dtype == np.uint8:
             return 0.0, 255.0
-        colours = [self.colours(image) for image in (*self.sources, self.fused)]
+        colours = list(map(self.colours, images))
         low = min(float(image.min()) for image in colours)
         high = max(float(image.max()) for image in colours)
         return low, high if high > low else low + 255

@@ -9,12 +9,13 @@ Gray values run from 0 to 1 here. docs/metrics.md says on what the constants wer
 
 import math
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Image
+from fusekit.arrays import Floats, Image, Mask
 from fusekit.metrics import Comparison
 
 # The side of the blocks within which blur is taken to be even.
@@ -61,7 +62,7 @@ OPTICS = (Optics(2.2, _disc), Optics(1.0, _gaussian))
 
 def unexplained(comparison: Comparison) -> float:
     """The mean square error over all blocks of all frames, with 1 as white."""
-    low, high = comparison.value_range
+    low, high = comparison.source_range
     rows, columns = (side // BLOCK for side in comparison.format.shape)
     whole_blocks = np.s_[: rows * BLOCK, : columns * BLOCK]
 
@@ -71,19 +72,24 @@ def unexplained(comparison: Comparison) -> float:
         )
         return np.asarray((levels - low) / (high - low), np.float32).clip(0)
 
+    def clipped(image: Image) -> Mask:
+        brightest = reduce(np.maximum, np.moveaxis(comparison.colours(image[whole_blocks]), 2, 0))
+        return np.asarray(brightest >= low + CLIPPED * (high - low))
+
     fused = gray(comparison.fused)
-    brightest = comparison.colours(comparison.fused[whole_blocks]).max(axis=2)
-    unclipped = (brightest < low + CLIPPED * (high - low)).astype(np.uint8)
-    to_clipped = cv2.distanceTransform(unclipped, cv2.DIST_L2, cv2.DIST_MASK_3)
+    # Clipping that a result has added by itself, as sharpening does, excuses nothing.
+    glints = clipped(comparison.fused) & reduce(np.logical_or, map(clipped, comparison.sources))
+    to_clipped = cv2.distanceTransform((~glints).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+    frames = list(map(gray, comparison.sources))
     least = np.full((len(comparison.sources), rows, columns), np.inf, np.float32)
     for optics in OPTICS:
-        frames = [_exposed_like(fused, gray(frame), optics.gamma) for frame in comparison.sources]
+        gains = _gains(fused, frames, optics.gamma)
         for radius, predicted in _predictions(fused, optics):
             # A clipped glint is brighter than it is stored, so within its blur a frame may be too.
             glare = (to_clipped <= radius + 1) & (radius > 0)
             most = np.where(glare, np.float32(0), np.float32(np.inf))
-            for frame, errors in zip(frames, least, strict=True):
-                excess = frame - predicted
+            for frame, gain, errors in zip(frames, gains, least, strict=True):
+                excess = np.asarray(cv2.scaleAdd(predicted, -gain, frame))
                 offsets = _resized(np.minimum(excess, most, out=excess), errors.shape)
                 squares = _resized(np.square(excess, out=excess), errors.shape)
                 np.minimum(errors, squares - (1 - OFFSET_WEIGHT) * offsets**2, out=errors)
@@ -101,11 +107,16 @@ def _without_copied_noise(errors: Floats) -> Floats:
     return np.asarray(np.maximum(errors, np.minimum(second, NOISE_SPREAD * np.median(second))))
 
 
-def _exposed_like(fused: Floats, frame: Floats, gamma: float) -> Floats:
+def _gains(fused: Floats, frames: list[Floats], gamma: float) -> list[float]:
+    """What takes the result to each frame's exposure.
+
+    It may have any exposure among the frames'. To be darker or brighter than them all is an error.
+    """
     tiles = min(EXPOSURE_TILES, *fused.shape)
-    wanted, found = (_resized(each**gamma, (tiles, tiles)) for each in (fused, frame))
-    lit = (wanted > 0) & (found > 0)
-    return frame * float(np.median(wanted[lit] / found[lit])) ** (1 / gamma) if lit.any() else frame
+    found, *wanted = (_resized(each**gamma, (tiles, tiles)) for each in (fused, *frames))
+    ratios = [each[lit] / found[lit] for each in wanted for lit in [(each > 0) & (found > 0)]]
+    gains = [float(np.median(each)) ** (1 / gamma) if each.size else 1.0 for each in ratios]
+    return [gain / min(max(1, min(gains)), max(gains)) for gain in gains]
 
 
 def _predictions(fused: Floats, optics: Optics) -> Iterator[tuple[float, Floats]]:

@@ -19,5 +19,5 @@ class Psnr(Metric):
             return None
         errors = comparison.colours(np.subtract(comparison.fused, comparison.truth, dtype=float))
         mean_square = float(np.mean(errors**2))
-        low, high = comparison.value_range
+        low, high = comparison.source_range
         return 10 * math.log10((high - low) ** 2 / mean_square) if mean_square else math.inf

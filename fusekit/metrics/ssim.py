@@ -23,7 +23,7 @@ class Ssim(Metric):
             return None
         from skimage.metrics import structural_similarity
 
-        low, high = comparison.value_range
+        low, high = comparison.source_range
         return float(
             structural_similarity(
                 comparison.colours(comparison.fused).astype(float) - low,

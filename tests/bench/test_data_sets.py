@@ -146,3 +146,9 @@ def test_unaligned_frames_are_told_of_and_aligned_ones_are_the_same_for_all():
     assert (aligned["warning"], aligned["aligned"]) == (None, True)
     assert other["refocus"] == aligned["refocus"] > moving["refocus"] + 1
     assert "only 2 of the 3 frames" in other["warning"]
+
+
+def test_the_row_of_auto_says_which_recipe_was_chosen(striped):
+    auto = Recipe.load("auto").replace(subject="sections")
+    (row,) = bench(striped(3)[0], recipes=auto, metrics="qg", repeats=1)
+    assert Recipe().replace(**json.loads(row["components"])).unary == Recipe.load("sections").unary

@@ -39,3 +39,37 @@ def test_a_frame_of_another_exposure_does_not_lower_it(striped):
     frames, sharp, _ = striped(3)
     flickering = [(frames[0] * 0.8).round().astype(np.uint8), *frames[1:]]
     assert refocus(flickering, sharp) == pytest.approx(refocus(frames, sharp), abs=1)
+
+
+@pytest.mark.parametrize("gain", [0.5, 0.8, 1.2])
+def test_a_result_that_is_darker_or_brighter_than_every_frame_loses(striped, gain):
+    frames, sharp, _ = striped(3)
+    relit = (sharp * gain).clip(0, 255).round().astype(np.uint8)
+    assert refocus(frames, relit) < refocus(frames, sharp) - 3
+
+
+def test_specks_of_white_that_no_frame_has_excuse_no_error():
+    made = render(scene("cards", seed=302, shape=(120, 160)), 8, blur=8, noise=6)
+    frames, truth = [frame // 2 for frame in made.frames], made.truth // 2
+    white, nearly = truth.copy(), truth.copy()
+    white[::12, ::12, 2], nearly[::12, ::12, 2] = 255, 245
+    assert refocus(frames, white) < refocus(frames, nearly)
+
+
+def test_an_outlier_in_a_deep_result_does_not_raise_the_peak(striped):
+    frames, sharp, _ = striped(3)
+    frames, truth = [np.uint16(frame) * 4 for frame in frames], np.uint16(sharp) * 4
+    spiked = frames[0].copy()
+    spiked[5, 5] = 4000
+    plain, worse = (score(frames, x, truth, "psnr,ssim,refocus") for x in (frames[0], spiked))
+    assert all(worse[name] < plain[name] for name in plain)
+
+
+def test_it_is_a_default_for_stacks_alone(cli, striped):
+    frames, sharp, _ = striped(3)
+    for name, image in zip("abcf", (*frames, sharp), strict=True):
+        cv2.imwrite(f"{name}.png", image)
+    pair = cli("score", "a.png", "b.png", "--fused", "f.png").stdout
+    stack = cli("score", "a.png", "b.png", "c.png", "--fused", "f.png").stdout
+    assert [word in pair for word in ("refocus", "made for pairs")] == [False, False]
+    assert [word in stack for word in ("refocus", "made for pairs")] == [True, True]

@@ -69,3 +69,10 @@ def test_depth_files_with_unknown_pixels(cli, striped, name):
     assert "give both" in cli.error(*command)
     Path(name).write_bytes(b"damaged")
     assert name in cli.error(*command, "--depth", "d.png")
+
+
+def test_the_gray_protocol_has_the_authors_window(striped):
+    frames, sharp, _ = striped(3)
+    found = score(frames, frames[0], sharp, "psnr,ssim", protocol="gray")
+    expected = score(list(map(gray, frames)), gray(frames[0]), gray(sharp), "psnr,ssim")
+    assert found == pytest.approx(expected, abs=1e-4)
