@@ -239,9 +239,11 @@ def _with_truths(cases: list[Case], folders: Sequence[Path]) -> list[Case]:
 def _truth_beside(folder: Path) -> Path | None:
     """A truth next to `folder`, if there are no other frames that it could belong to."""
     try:
-        parent = folder.resolve().parent
+        entries = visible(parent := folder.resolve().parent)
+        if not any(TRUTH.fullmatch(path.stem) for path in entries):
+            return None
         images = without_maps(images_in(parent))
-        folders = [path for path in visible(parent) if path.is_dir()]
+        folders = [path for path in entries if path.is_dir()]
     except OSError:
         return None
     truths = [path for path in images if (match := TRUTH.fullmatch(path.stem)) and not match[1]]

@@ -21,6 +21,9 @@ from fusekit.cli.terminal import print_json
 from fusekit.errors import RecipeError
 from fusekit.runtime.progress import log
 
+# The table gives only the size of a larger fold.
+NAMED_CASES = 3
+
 
 def fit(
     inputs: Annotated[
@@ -100,9 +103,9 @@ def _print(found: Fit) -> None:
         for heading in ("start", "fitted", "change"):
             table.add_column(heading, justify="right", no_wrap=True)
         for fold in found.folds:
-            texts = (
-                Text(legible(text)) for text in (", ".join(fold.cases), in_words(fold.parameters))
-            )
+            count = len(fold.cases)
+            held = ", ".join(fold.cases) if count <= NAMED_CASES else f"{count} cases"
+            texts = (Text(legible(text)) for text in (held, in_words(fold.parameters)))
             table.add_row(*texts, *numbers(fmean(fold.start), fmean(fold.fitted)))
         table.add_row("mean", "", *numbers(*found.held_out), style="bold")
         stdout.print(table, "")

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import cv2
 import numpy as np
+import pytest
 
 from fusekit.bench import report
 from fusekit.bench.evaluation import Evaluation
@@ -11,7 +12,10 @@ from fusekit.bench.ranking import MetricSet
 from fusekit.bench.report.gallery import CROP_PIXELS, most_different
 from fusekit.bench.rows import compare
 from fusekit.bench.runner import CaseResult
+from fusekit.metrics.qcv import Qcv
+from fusekit.metrics.qg import Qg
 from fusekit.mrf import TracePoint
+from tests.editor.conftest import chromium  # noqa: F401
 
 NAME = '<script>x("&")</script> $\\frac$ 花'
 
@@ -76,3 +80,30 @@ def test_the_page_is_self_contained_and_names_stay_text():
             assert cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR).size
     # For each case: a chart; the truth and two results; two label maps and two details of three.
     assert [kinds.count(kind) for kind in ("svg+xml", "jpeg", "png")] == [2, 6, 16]
+
+
+def test_the_page_can_be_read_by_someone_who_is_handed_it(chromium, tmp_path):  # noqa: F811
+    made, metrics = CaseResult("case"), MetricSet([Qg(), Qcv()], [Qg()])
+    for name, image in zip(("ours", "theirs"), images(), strict=True):
+        scores = {"qg": 0.5, "qcv": 9.0} | {f"another score {n}": 1.0 for n in range(12)}
+        made.accept(made.add(name, None), Evaluation(None, scores, (), image))
+    page = report.page(made.rows, [report.section(made, metrics)], metrics)
+    (tmp_path / "report.html").write_text(page, "utf-8")
+    chromium.open((tmp_path / "report.html").as_uri())
+
+    meanings = dict(zip(chromium.texts("dt"), chromium.texts("dd"), strict=True))
+    assert meanings["qg"].endswith("higher is better")
+    assert meanings["qcv"].endswith("lower is better")
+    assert (chromium.texts("td.rank"), meanings["="]) == (["1=", "1="], "shares its rank")
+
+    name, score = chromium.find("td.name"), chromium.find("td.number")
+    before = name.rect["x"], score.rect["x"]
+    chromium.driver.execute_script("document.querySelector('.scroll').scrollLeft = 300")
+    assert (name.rect["x"], score.rect["x"]) == pytest.approx((before[0], before[1] - 300))
+
+    picture = chromium.find("label img")
+    small = picture.rect["height"]
+    picture.click()
+    assert picture.rect["height"] > 2 * small
+    picture.click()
+    assert picture.rect["height"] == small

@@ -73,11 +73,8 @@ def fit(
         read = [*(path for case in cases for path in case.paths), *start.sources, *start.files()]
         check_outputs([Path(save_recipe)], read, overwrite)
 
-    with (
-        journalling(resume) as journal,
-        tempfile.TemporaryDirectory() as shelf,
-        _each_notice_once(),
-    ):
+    said: set[str] = set()
+    with journalling(resume) as journal, tempfile.TemporaryDirectory() as shelf:
         stages = {
             case.name: Stages(case, chosen, rules.gray, Path(shelf), space.recurs) for case in cases
         }
@@ -85,8 +82,8 @@ def fit(
         @cache
         def score(name: str, values: Values) -> float:
             own, trial = stages[name], space.to_run(values)
-            with progress.shown_on(None):
-                return journal.kept(digest(own.digest, trial), lambda: own.score(trial))
+            scoring = _quietly(name, said)(own.score)
+            return journal.kept(digest(own.digest, trial), lambda: scoring(trial))
 
         found = cross_validate(list(stages), space, score, chosen, folds, trials, seed)
         if save_recipe:
@@ -124,17 +121,18 @@ def _scorable(cases: Sequence[Case], metric: Metric) -> list[Case]:
 
 
 @contextmanager
-def _each_notice_once() -> Iterator[None]:
-    """Every trial would otherwise repeat what the pipeline has to say of each case."""
-    said: set[str] = set()
+def _quietly(case: str, said: set[str]) -> Iterator[None]:
+    """Of all that the pipeline says in every trial, pass on each warning once, with its case."""
 
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
+    def is_new_warning(record: logging.LogRecord) -> bool:
+        record.msg, record.args = f"{case}: {record.getMessage()}", ()
+        new = record.msg not in said
+        said.add(record.msg)
+        return new and record.levelno >= logging.WARNING
 
-    progress.log.addFilter(is_new)
+    progress.log.addFilter(is_new_warning)
     try:
-        yield
+        with progress.shown_on(None):
+            yield
     finally:
-        progress.log.removeFilter(is_new)
+        progress.log.removeFilter(is_new_warning)

@@ -109,7 +109,8 @@ def _search(
             with naming_culprits():
                 gain = _gain((case_merit(name, values) for name in names), leading)
         except FusekitError as error:
-            notify("fit", f"A trial failed, and is passed over: {error}", warning=True)
+            text = f"The trial of {in_words(dict(values))} is passed over: {error}"
+            notify("fit", text, warning=True)
             gain = -math.inf
         study.tell(trial, leading.mean() + gain)
         best = values if gain > 0 else best
