@@ -38,7 +38,7 @@ def fuse(
     """
     recipe = Recipe.load(recipe).replace(**slots)
     for key, value in (settings or {}).items():
-        recipe = recipe.set(key, value)
+        recipe = recipe.set(key, value, align=align)
     if not align:
         recipe = recipe.unaligned()
     if not pins and from_labels is None and edits is None:

@@ -194,7 +194,7 @@ class Stacking:
             if not any(step.crops for step in recipe.prepare):
                 recipe = recipe.replace(prepare=[*recipe.prepare, Crop()])
         for key, value in changes[last:]:
-            recipe = recipe.set(key, value)
+            recipe = recipe.set(key, value, align=not self.no_align)
         blank = Recipe()
         bare = (recipe.unary, recipe.composer) == (blank.unary, blank.composer)
         if bare and not (recipe.activity or recipe.method):

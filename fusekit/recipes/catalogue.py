@@ -44,6 +44,12 @@ def _kind_named(name: str) -> str:
 def _recipe(name: str) -> dict[str, Any]:
     recipe = Recipe.load(name)
     slots = {slot: describe(getattr(recipe, slot)) for slot in recipe.slots}
+    if recipe.choices:
+        slots = {
+            subject: {"name": each.name}
+            for subject, each in recipe.choices
+            if isinstance(each, Recipe)
+        }
     return {"summary": recipe.description, "parameters": [], "slots": slots}
 
 

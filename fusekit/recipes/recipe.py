@@ -167,13 +167,16 @@ class Recipe:
             raise recipe.lacks(f"`{unused[0]}`")
         return replace(recipe, **{slot: getattr(Recipe, slot) for slot in MODEL_SLOTS})
 
-    def set(self, key: str, value: Any) -> "Recipe":
-        """Apply one `--set`: the key is SLOT, SLOT.PARAMETER or SLOT.COMPONENT.PARAMETER."""
+    def set(self, key: str, value: Any, *, align: bool = True) -> "Recipe":
+        """Apply one `--set`: the key is SLOT, SLOT.PARAMETER or SLOT.COMPONENT.PARAMETER.
+
+        Without `align`, a parameter that `unaligned` would then drop is refused.
+        """
         slot, _, rest = key.partition(".")
         if not rest:
             return self.replace(**{slot: value})
         if self.choices:
-            return self.each(lambda choice: choice.set(key, value))
+            return self.each(lambda choice: choice.set(key, value, align=align))
         if slot == "cells":
             return self.replace(cells={rest: value})
         if slot not in SLOTS:
@@ -183,7 +186,10 @@ class Recipe:
         held = getattr(self, slot)
         many = isinstance(held, tuple)
         changed = _set_parameter(held if many else (held,) if held else (), slot, rest, value)
-        return self.replace(**{slot: changed if many else changed[0]})
+        recipe = self.replace(**{slot: changed if many else changed[0]})
+        if not align and recipe != self and recipe.unaligned() == self.unaligned():
+            raise RecipeError(f"'{key}' is part of alignment, which is turned off.")
+        return recipe
 
     def unaligned(self) -> "Recipe":
         """The same recipe without the steps that move pixels."""

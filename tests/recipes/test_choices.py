@@ -46,6 +46,18 @@ def test_a_setting_that_the_chosen_recipe_lacks_is_refused():
         Recipe.load("auto").set("composer.scientific", True)
 
 
+def test_a_setting_of_alignment_is_refused_without_alignment(cli):
+    with pytest.raises(RecipeError, match="alignment"):
+        fuse(STACKS["surface"], align=False, settings={"prepare.motion": "shift"})
+    assert "alignment" in cli.error("run", "--sample", "--no-align", "--set", "prepare.crop=true")
+    kept = fuse(STACKS["surface"], align=False, settings={"prepare.align.misfits": "keep"})
+    assert kept.recipe.prepare[1].misfits == "keep"
+
+
+def test_auto_is_listed_with_its_choices(cli):
+    assert "surface=stack sections=sections" in cli("list", "recipes").stdout
+
+
 def test_a_recipe_with_choices_is_saved_whole(tmp_path):
     recipe = Recipe.load("auto").set("unary.weight", 2).replace(noise=3)
     (tmp_path / "both.toml").write_text(recipe.to_toml())
