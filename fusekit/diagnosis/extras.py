@@ -9,10 +9,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Mask
+from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
+from fusekit.imaging.noise import band_noise
+from fusekit.imaging.values import weighted_sum
+from fusekit.registration.correlation import BAND
 from fusekit.runtime import threads
 
 # The picture is judged in a square of so many cells to a side. A finger is several cells wide.
@@ -45,12 +48,18 @@ class _Shot:
     def __init__(self, preview: Preview, stack: Stack) -> None:
         self._preview, self._colours = preview, stack.format.colours
         self.number = preview.frame.number
-        self._noise = stack.grain(stack.preview_scale)
+        self.magnification = abs(np.linalg.det(preview.frame.warp.homography[:2, :2]))
+        self._noise = stack.grain(stack.preview_scale) / stack.levels.gain
+
+    @property
+    def _pixels(self) -> Image:
+        return self._preview.frame.read()
 
     @cached_property
     def tones(self) -> Floats:
-        pixels = self._preview.frame.read()[..., : self._colours]
-        return _in_cells(pixels.astype(np.float32)).reshape(CELLS, CELLS, -1)
+        return _in_cells(self._pixels[..., : self._colours].astype(np.float32)).reshape(
+            CELLS, CELLS, -1
+        )
 
     @cached_property
     def shown(self) -> Mask:
@@ -60,10 +69,12 @@ class _Shot:
 
     @cached_property
     def detail(self) -> Floats:
-        """The energy of the fine detail, with that of noise as its floor."""
-        gray = cv2.GaussianBlur(self._preview.gray(), (3, 3), 0)
-        band = np.asarray(gray - cv2.GaussianBlur(gray, (5, 5), 0), np.float32)
-        return blur(_in_cells(band * band), 1) + np.float32(self._noise**2 / BLURRED)
+        """The energy of the fine detail, above a floor that noise does not reach."""
+        gray = weighted_sum(self._pixels, self._preview.luma)
+        band = blur(gray, BAND[0]) - blur(gray, BAND[1])
+        return blur(_in_cells(band * band), 1) + np.float32(
+            (band_noise(*BAND) * self._noise) ** 2 * BLURRED
+        )
 
 
 def _in_cells(values: Floats) -> Floats:
@@ -82,7 +93,7 @@ def _is_marker(shot: _Shot, others: list[_Shot]) -> bool:
     if not np.any(near & ~np.pad(np.ones((CELLS - 2,) * 2, bool), 1)):
         return False
     best = _details(others).max(axis=0)
-    return not np.any((shot.detail > BLURRED * best) & shot.shown & ~near)
+    return not np.any((shot.detail > 2 * best) & shot.shown & ~near)
 
 
 def _unexplained(shot: _Shot, other: _Shot) -> Mask:
@@ -125,7 +136,10 @@ def _is_composite(shot: _Shot, others: list[_Shot]) -> bool:
     factor = np.median(own)
     unlike = np.mean((own > 2 * factor) | (2 * own < factor))
     lacking = np.mean(2 * each < 1, axis=1).min()
-    return bool(1 / 2 < factor < BLURRED and unlike < FEW and lacking > 2 * FEW)
+    # The sharpest frame of a shallow subject looks sharpened too, but is not cropped.
+    cropped = shot.magnification > (1 + FEW) * max(each.magnification for each in others)
+    most = BLURRED if cropped else np.sqrt(2)
+    return bool(1 / 2 < factor < most and unlike < FEW and lacking > 2 * FEW)
 
 
 def _details(shots: list[_Shot]) -> Floats:

@@ -19,10 +19,10 @@ MEDIAN_SHARE = 0.455
 QUANTILE = 0.1
 # and for white noise that quantile is this share of the variance, at each level.
 QUANTILE_SHARE = np.array([0.96, 0.91, 0.83])
-# Demosaicing and compression spread noise to coarser levels, so those are measured too, but only
-# on plain tiles: where the third level has less than this share of the second's variance. Texture,
-# sharp or blurred, has more. If too few tiles are plain, the noise is taken to be white.
-PLAIN_RATIO, MIN_PLAIN = 0.6, 0.2
+# Demosaicing and compression spread noise to coarser levels, so those are measured too, but only if
+# the quietest tiles are plain: their third level has less than this share of the second's variance.
+# Texture, sharp or blurred, has more. The noise is then taken to be white.
+PLAIN_RATIO = 0.6
 # Clipping hides noise, so tiles with more than this share of clipped values do not count.
 MAX_CLIPPED, HEAVY_CLIPPING = 0.02, 0.3
 # The share of a picture's range that counts as its end.
@@ -99,11 +99,9 @@ def estimate_noise(frames: Sequence[Floats]) -> Floats:
         if (sound := tiles[clipped <= allowed, -2, channel] <= MAX_CLIPPED).any():
             unclipped = np.maximum(unclipped, unclipped[sound].min(axis=0))
         quietest = np.quantile(unclipped, QUANTILE, axis=0) / QUANTILE_SHARE
-        plain = unclipped[:, 2] < PLAIN_RATIO * unclipped[:, 1]
         white = quietest[0] * WHITE_NOISE / WHITE_NOISE[0]
-        variances[:, channel] = (
-            quietest if plain.mean() >= MIN_PLAIN else np.minimum(white, quietest)
-        )
+        plain = quietest[2] < PLAIN_RATIO * quietest[1]
+        variances[:, channel] = quietest if plain else np.minimum(white, quietest)
     return variances
 
 

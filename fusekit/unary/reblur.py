@@ -1,5 +1,6 @@
 """The default unary: sharpness, checked against what optics allows."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -52,17 +53,20 @@ class Reblur(Ratio):
 
     def costs(self, evidence: Evidence) -> Floats:
         from fusekit.unary.optics.defocus import compare, doubled
-        from fusekit.unary.optics.motion import passing, pooling
+        from fusekit.unary.optics.motion import passing, pooled
         from fusekit.unary.optics.occlusion import hidden
         from fusekit.unary.optics.spots import spot_positions
 
-        costs, comparison = super().costs(evidence), evidence.derived(compare, self.clipping)
-        pool = pooling(self.motion(evidence))
+        comparison, motion = evidence.derived(compare, self.clipping), self.motion(evidence)
+        activity = pooled(evidence.activity, motion) if motion.any() else evidence.activity
+        costs, strength = (
+            super().costs(replace(evidence, activity=activity)),
+            self.strength * (1 - motion),
+        )
 
         def charge(position: int) -> None:
             cost = costs[position]
-            cost += doubled(self.strength * comparison.blur[position], cost.shape)
-            pool(cost)
+            cost += strength * doubled(comparison.blur[position], cost.shape)
             if (body := passing(evidence, position, self._close)) is not None:
                 cost += doubled(body * np.float32(PASSING), cost.shape)
 

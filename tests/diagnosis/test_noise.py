@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fusekit import open_stack
+from fusekit import fuse, open_stack
 from fusekit.pipeline.survey import survey
 from fusekit.synthetic import render, scene
 
@@ -37,3 +37,12 @@ def test_coarse_grain_shows_in_the_coarser_levels():
 def test_heavy_noise_that_clips_everywhere_is_still_measured():
     frames = np.random.default_rng(0).normal(70, 50, (2, 200, 200)).clip(0, 255).astype(np.uint8)
     assert measured(frames).noise == pytest.approx(50, rel=0.15)
+
+
+def test_stars_are_not_taken_for_noise():
+    rng = np.random.default_rng(40)
+    stars = cv2.GaussianBlur(np.float32(rng.random((300, 400)) > 0.998), (0, 0), 0.8)
+    frames = np.uint8((40 + 700 * stars + rng.normal(0, 2, (2, 300, 400))).clip(0, 255))
+    found = fuse(list(frames), "stack", prepare=[]).diagnosis
+    assert found.noise == pytest.approx(2, rel=0.15)
+    assert found.noise_at(4) < 1.5

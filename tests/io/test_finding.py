@@ -66,3 +66,22 @@ def test_a_microscopes_file_is_no_twin(tmp_path):
     for name in (names := ["a.czi", "a.nd2", "a.tif"]):
         (tmp_path / name).touch()
     assert [path.name for path in images_in(tmp_path)] == names
+
+
+@pytest.mark.parametrize(
+    "endings",
+    [
+        (".RAW-01.COVER.jpg", ".RAW-02.ORIGINAL.dng"),
+        (".RAW-01.MP.COVER.jpg", ".RAW-02.ORIGINAL.dng"),
+        (".MP.jpg", ".dng"),
+    ],
+)
+def test_a_phones_twins_count_once(tmp_path, endings):
+    shots = ["PXL_20240301_101500123", "PXL_20240301_101502456"]
+    names = [shot + ending for shot in shots for ending in endings]
+    assert found(tmp_path, names) == names[::2]
+
+
+def test_names_that_differ_after_a_dot_are_no_twins(tmp_path):
+    names = ["z100000.5.png", "z100000.7.tif", "z100000.a.jpg"]
+    assert sorted(found(tmp_path, names)) == names

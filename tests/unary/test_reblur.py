@@ -130,3 +130,54 @@ def test_a_jump_in_depth_is_no_motion():
     near, far = (texture(seed, (0.2, 0.2, 0.2), 0.6, 0.8) for seed in (216, 217))
     frames = render(Scene([flat(far, 1), flat(near, 0, X > 120)], 0), 2, blur=4).frames
     assert not fuse(frames, prepare=[]).labelling.motion.any()
+
+
+@pytest.mark.parametrize("count", [3, 5])
+@pytest.mark.parametrize("radii", [(0, 8, 14, 18, 21), (0, 16, 24, 29, 33)])
+def test_still_beads_that_are_a_haze_in_the_other_frames_are_kept(count, radii):
+    """The ground's steps of focus are small, so only the beads' own light shows them still."""
+    ground, beads = texture(218, (0.4, 0.4, 0.4), 0.1, 2), np.hypot(X % 80 - 40, Y % 80 - 40) < 4
+    frames = []
+    for at, radius in enumerate(radii[:count]):
+        disc = np.float32(np.hypot(*np.ogrid[-35:36, -35:36]) <= radius)
+        cover = cv2.filter2D(np.float32(beads), -1, disc / disc.sum())[..., None].clip(0, 1)
+        light = cv2.GaussianBlur(ground, (0, 0), 0.1 + 0.5 * (count - 1 - at)) * (1 - 0.97 * cover)
+        frames.append(np.uint8(255 * light ** (1 / 2.2)))
+    assert fuse(frames, "stack", prepare=[]).image[beads].mean() < 60
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_glitter_that_clips_in_its_sharp_frame_is_no_passing_body(seed):
+    """Blur brings out the light that clipping hid, so the sharp frame alone is dark there."""
+    rng = np.random.default_rng(seed)
+    patches = np.hypot(X % 60 - 30, Y % 60 - 30) < 14
+    glitter = (
+        texture(219, (0.05, 0.05, 0.05), 0.5) + 30 * (patches * rng.random(SHAPE) > 0.97)[..., None]
+    )
+    frames = render(Scene([flat(np.float32(glitter), 0.5)], 0), 3, blur=14).frames
+    on, off = (fuse(frames, "stack", prepare=[], unary=Reblur(movement=m)) for m in (True, False))
+    assert (on.labels[patches] == 1).mean() >= (off.labels[patches] == 1).mean() > 0.9
+
+
+@pytest.mark.parametrize("drift", [0, 13])
+def test_stars_are_shown_once(drift):
+    rng, land = np.random.default_rng(220), np.float32(Y > 110)
+    points = cv2.GaussianBlur(np.float32(rng.random(SHAPE) > 0.9985), (0, 0), 0.8)
+    frames = []
+    for at in (0, 1):
+        sky = np.dstack([0.02 + 2 * np.roll(points, at * drift, axis=1)] * 3)
+        surfaces = [flat(sky, 1), flat(texture(221, (0.05, 0.08, 0.03), 0.5), 0, land)]
+        frames.append(render(Scene(surfaces, 0), 2, blur=3, seed=at).frames[at])
+    image = fuse(frames, "stack", prepare=[]).image
+    shown, wanted = ((each[:80].mean(axis=2) > 58).sum() for each in (image, frames[1]))
+    assert shown == pytest.approx(wanted, rel=0.1)
+    assert abs(image - 1.0 * frames[0])[125:].mean() < 2
+
+
+def test_bristles_before_a_blown_ground_stay_sharp():
+    bristles = np.float32((X > 150) | ((Y % 20 < 2) & (X > 120)))
+    dark = texture(222, (0.02, 0.01, 0.01), 0.4)
+    surfaces = [flat(np.full((*SHAPE, 3), 1.1, np.float32), 1), flat(dark, 0.25, bristles)]
+    stack = render(Scene(surfaces, 0), 5, blur=60)
+    image = fuse(stack.frames, "stack", prepare=[]).image
+    assert abs(image - 1.0 * stack.truth)[:, 60:150].mean() < 3

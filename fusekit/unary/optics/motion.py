@@ -5,7 +5,6 @@ coarse pattern, and hold the same light round any place. That says nothing if th
 between them is too large, which shows on what is sharp in one of the two.
 """
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import cv2
@@ -14,6 +13,7 @@ import numpy as np
 from fusekit.arrays import Floats, Mask
 from fusekit.imaging.blurring import blur
 from fusekit.imaging.noise import SIGNIFICANT
+from fusekit.runtime import threads
 from fusekit.unary import Evidence
 from fusekit.unary.optics.defocus import compare, doubled
 from fusekit.unary.optics.patterns import KEPT, WIDE, WINDOW, faint, halved, patterns
@@ -60,20 +60,19 @@ def moving(evidence: Evidence, close: frozenset[int], clipping: bool) -> Floats:
     return doubled(moved.astype(np.float32), evidence.brightness.shape[1:])
 
 
-def pooling(motion: Floats) -> Callable[[Floats], None]:
-    """A function that averages one frame's costs, in place, over each area that moved.
+def pooled(activity: Floats, motion: Floats) -> Floats:
+    """Each frame's activity, with its root mean square over each area that moved.
 
     Otherwise each frame would win where it shows an edge, and the result would show them all.
     """
-    if not motion.any():
-        return lambda costs: None
     side = 4 * WINDOW + 1
     extent = np.maximum(_mean(motion, side), 1 / side**2)
 
-    def pool(costs: Floats) -> None:
-        costs += motion * (_mean(costs * motion, side) / extent - costs)
+    def pool(own: Floats) -> Floats:
+        energy = cv2.blur(np.square(own, dtype=np.float64) * motion, (side, side)) / extent
+        return np.asarray(own + motion * (np.sqrt(np.abs(energy)) - own), np.float32)
 
-    return pool
+    return np.array(threads.parallel_map(pool, activity))
 
 
 def passing(evidence: Evidence, position: int, close: frozenset[int]) -> Mask | None:
