@@ -24,14 +24,23 @@ class MatchExposure(Step):
     """A frame whose light is typically this close to the median's is left untouched."""
 
     def apply(self, stack: Stack) -> Stack:
-        if len(stack) < 2:
+        # A stray that an earlier step has kept is to stay as it is.
+        strays = found.strays if (found := stack.diagnosis.membership) else {}
+        members = [frame for frame in stack.frames if frame.number not in strays]
+        if len(members) < 2:
             return stack
         from fusekit.prepare.light.matching import Matching
 
-        matching = Matching(stack, self.tolerance)
-        results = threads.parallel_map(matching.match, range(len(stack)))
-        _report(results, matching.has_bands)
-        return stack.with_frames([each.frame for each in results])
+        matching = Matching(stack.with_frames(members), self.tolerance)
+        results = threads.parallel_map(matching.match, range(len(members)))
+        matched = {each.frame.number: each for each in results if each.frame}
+        misfits = [frame for frame in members if frame.number not in matched]
+        # Without a majority the frames are of different kinds, as infrared and visible ones are.
+        if len(misfits) >= len(matched):
+            return stack
+        _report(list(matched.values()), matching.has_bands)
+        frames = [matched[f.number].frame if f.number in matched else f for f in stack.frames]
+        return stack.with_frames([f for f in frames if f not in misfits])
 
 
 def _report(results: Sequence["Matched"], bands: bool) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -11,18 +10,24 @@ import numpy as np
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
+from fusekit.imaging.blurring import blur
 from fusekit.prepare.light.change import WIDE
-from fusekit.prepare.light.reference import changes
-from fusekit.prepare.light.thumbnail import CLIPPED, STOP, ColourThumbnail, ceiling, white
+from fusekit.prepare.light.lighting import Lighting
+from fusekit.prepare.light.thumbnail import CLIPPED, Thumbnail, ceiling, noise, white
 from fusekit.prepare.light.tone import Tone, highlights, in_photograph
 from fusekit.runtime import threads
 
+# As the log of a gain of stored values, just under one stop, which is 0.315 at a gamma of 2.2.
+# Flicker stays below this. Brackets and misfires do not.
+STOP = 0.3
+
 
 class Matched(NamedTuple):
-    frame: Frame
+    # None if no smooth light makes it like the others.
+    frame: Frame | None
     # The typical gain of each colour.
     gains: Floats
-    # Whether the gains vary over the picture by over a stop.
+    # Whether its gains vary over the picture by a stop, other than in bands.
     relit: bool = False
     # The share of the picture that may supply the result.
     usable: float = 1.0
@@ -32,50 +37,52 @@ class Matching:
     """The light of every frame of a stack, against that of its median frame."""
 
     def __init__(self, stack: Stack, tolerance: float) -> None:
-        self._stack, measure = stack, partial(ColourThumbnail.of, stack=stack)
-        self._thumbnails = threads.parallel_map(measure, stack.frames)
-        self._changes = changes(self._thumbnails, tolerance)
-        self.has_bands = any(each.has_bands for each in self._changes)
+        self._stack, self._light = stack, Lighting(stack, tolerance)
+        self._thumbnails, self.has_bands = self._light.thumbnails, self._light.has_bands
         # For each frame: how much too bright it is, and how much of its light darkening would lose.
         self._excess, self._lost = np.zeros((2, len(stack)))
         for position, each in enumerate(self._thumbnails):
-            excess = self._changes[position].of(each)
+            excess = self._light.excess(position)
             self._excess[position] = excess.mean()
             self._lost[position] = (excess * (excess > 1 - CLIPPED) * ~each.known).mean()
 
     def match(self, position: int) -> Matched:
-        frame, change = self._stack.frames[position], self._changes[position]
-        excess = change.of(self._thumbnails[position])
-        gains = np.exp(-excess.mean(axis=(0, 1)))
+        frame, own = self._stack.frames[position], self._thumbnails[position]
+        change, excess = self._light.changes[position], self._light.excess(position)
+        gains, usable = np.exp(-excess.mean(axis=(0, 1))), np.ones(excess.shape[:2], bool)
         if not excess.any():
             return Matched(frame, gains)
+        # Only a frame that is far off gives up places. Any other may be the only sharp one there.
+        if np.abs(excess).max() > STOP:
+            wrong = self._light.unexplained(position)
+            light = np.exp(self._light.reference.median.level).sum(axis=2)
+            if light[wrong].sum() > light[~wrong].sum():
+                return Matched(None, np.ones_like(gains))
+            gray = excess.mean(axis=2)
+            usable = ~(_widened(wrong) | self._noisy(own, gray) | self._blown(position, gray))
         tone = replace(self._tone(position), highlights=self._highlights(position))
-        frame, usable = tone.applied_to(frame), self._usable(position, excess.mean(axis=2))
-        frame = frame if usable.all() else frame.masked(usable)
-        relit = change.field is not None and np.ptp(change.field.mean(axis=2)) > STOP
+        frame = tone.applied_to(frame if usable.all() else frame.masked(usable))
+        relit = np.ptp(change.gains.mean(axis=2)) > STOP
         return Matched(frame, gains, bool(relit), float(usable.mean()))
 
-    def _usable(self, position: int, excess: Floats) -> Mask:
-        own, field = self._thumbnails[position], self._changes[position].field
-        around = np.ones((round(WIDE),) * 2, np.uint8)
-        # Brightened noise would pass for detail, where the frame has little else.
-        deviation = (own.contrast * np.exp(own.level)).max(axis=2) * white(self._stack)
-        unusable = (excess < -STOP) & (cv2.dilate(deviation, around) < 2 * self._stack.noise)
-        # What the frame clips is left to a darker neighbour, if that shows as much there.
+    def _noisy(self, own: Thumbnail, excess: Floats) -> Mask:
+        """The cells where brightening would raise mostly noise, which would pass for detail."""
+        grain = noise(self._stack) ** 2
+        detail = blur(((own.contrast * np.exp(own.level)) ** 2).mean(axis=2), 1) - grain
+        return np.asarray((excess < -STOP) & ~_widened(detail > grain))
+
+    def _blown(self, position: int, excess: Floats) -> Mask:
+        """The cells that the frame clips, and of which a darker neighbour shows as much."""
+        own, blown = self._thumbnails[position], np.zeros(excess.shape, bool)
         for at in self._darker(position) if self._lost[position] else ():
-            yields = ~own.known & (self._thumbnails[at].contrast >= own.contrast)
-            unusable |= (excess > STOP / 2) & yields.any(axis=2)
-        # Cells cannot follow the edge of a shadow. Among banded frames, none does better there.
-        if field is not None and not self.has_bands:
-            unusable |= cv2.morphologyEx(field.mean(axis=2), cv2.MORPH_GRADIENT, around) > STOP
-        return np.asarray(~unusable)
+            blown |= (~own.known & (self._thumbnails[at].contrast >= own.contrast)).any(axis=2)
+        return blown
 
     def _tone(self, position: int) -> Tone:
-        stack, (overall, bend, field) = self._stack, self._changes[position]
-        gains = np.exp(-overall, dtype=np.float32)[None, None]
-        if field is not None:
-            gains = in_photograph(gains * np.exp(-field), stack.frames[position])
-        return Tone(gains, bend, white(stack), ceiling(stack))
+        stack, gains = self._stack, np.exp(-self._light.gains(position), dtype=np.float32)
+        if gains.shape[:2] != (1, 1):
+            gains = in_photograph(gains, stack.frames[position])
+        return Tone(gains, self._light.changes[position].curve, white(stack), ceiling(stack))
 
     def _darker(self, position: int) -> list[int]:
         """The nearest frame on each side that is not darkened, and so clips no more."""
@@ -93,3 +100,7 @@ class Matching:
         scale = stack.preview_scale * max(min(round(reduction), cell), 1)
         donors = [(stack.frames[at], self._tone(at)) for at in nearest]
         return highlights(stack.frames[position], donors, scale)
+
+
+def _widened(cells: Mask) -> Mask:
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((round(WIDE),) * 2)) > 0)

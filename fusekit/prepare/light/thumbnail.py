@@ -4,16 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Ints, Mask
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
-from fusekit.imaging.resampling import reduce
-from fusekit.imaging.values import full_scale
+from fusekit.imaging.channels import any_channels
+from fusekit.imaging.values import full_scale, weighted_sum
 
-# 90×60 for a picture of 3:2. That follows a lamp's bands up to about 15 a picture.
+# 90×60 for a picture of 3:2: a few milliseconds of work, and cells that hold most blur discs.
 CELLS = 5400
 # The points along a cell's side. Their mean has a quarter of the noise of one.
 SAMPLES = 4
@@ -21,11 +22,50 @@ SAMPLES = 4
 CLIPPED = 0.98
 # The share of the mean light that a lens scatters over the picture. Good lenses have 1 to 2%.
 FLARE = 0.02
-# The log of the gain of stored values that doubles the variance of the noise: about one stop.
-STOP = math.log(2) / 2
 
 
-class ColourThumbnail(NamedTuple):
+class Points(NamedTuple):
+    """A grid of points of a frame. Means of stored values would make sharp detail darker."""
+
+    # (rows, columns, colours), in units of the stack's white.
+    values: Floats
+    # Like `values`: 1 where the frame does not show the point or clips there, and otherwise 0.
+    unknown: Floats
+    noise: float
+
+    @classmethod
+    def of(cls, frame: Frame, stack: Stack) -> Self:
+        small = frame.reduced(stack.preview_scale)
+        side = max(math.sqrt(math.prod(small.shape) / CELLS), SAMPLES)
+        rows, columns = (max(int(length / side), 1) for length in small.shape)
+        shape = rows * SAMPLES, columns * SAMPLES
+        samples = small.warped(stretching(shape, small.shape), shape).read()
+        values = samples[..., : stack.format.colours].astype(np.float32) / np.float32(white(stack))
+        # What lies beyond the stack's white is a glint or a cosmic ray.
+        unknown = values >= min(CLIPPED * ceiling(stack) / white(stack), 1 / CLIPPED)
+        if stack.format.alpha:
+            unknown |= samples[..., -1:] < full_scale(samples.dtype)
+        y, x = np.ogrid[:rows, :columns]
+        shown = frame.covers(*stretching((rows, columns), frame.shape)(x, y))
+        unknown[~shown.repeat(SAMPLES, axis=0).repeat(SAMPLES, axis=1)] = True
+        return cls(values, unknown.astype(np.float32), noise(stack))
+
+    def gray(self) -> Self:
+        shares = [1 / self.values.shape[2]] * self.values.shape[2]
+        values, unknown = (weighted_sum(each, shares)[..., None] for each in self[:2])
+        return self._replace(values=values, unknown=unknown)
+
+    def thumbnail(self, rows: int = SAMPLES) -> "Thumbnail":
+        """In cells that have `SAMPLES` squared points, in this many rows."""
+        cell = rows, SAMPLES**2 // rows
+        size = np.sqrt(_means(self.values * self.values, cell)) + np.finfo(np.float32).eps
+        error = (self.noise / SAMPLES + FLARE * size.mean()) / size
+        error[_means(self.unknown, cell) > 0] = np.inf
+        contrast = np.sqrt((1 - (_means(self.values, cell) / size) ** 2).clip(0))
+        return Thumbnail(np.log(size), contrast, error)
+
+
+class Thumbnail(NamedTuple):
     """Each field is (rows, columns, colours)."""
 
     # The log of the root mean square, which is near to a mean in linear light for most files.
@@ -36,28 +76,6 @@ class ColourThumbnail(NamedTuple):
     # How far noise and flare may have moved the level. It is infinite where the frame does not
     # show the cell, or clips in it.
     error: Floats
-
-    @classmethod
-    def of(cls, frame: Frame, stack: Stack) -> Self:
-        """From points of the preview. Means of stored values would make sharp detail darker."""
-        small = frame.reduced(stack.preview_scale)
-        side = max(math.sqrt(math.prod(small.shape) / CELLS), SAMPLES)
-        rows, columns = (max(int(length / side), 1) for length in small.shape)
-        shape = rows * SAMPLES, columns * SAMPLES
-        samples = small.warped(stretching(shape, small.shape), shape).read()
-        values = samples[..., : stack.format.colours].astype(np.float32) / np.float32(white(stack))
-        # What lies beyond the stack's white is a glint or a cosmic ray.
-        clipped = values >= min(CLIPPED * ceiling(stack) / white(stack), 1 / CLIPPED)
-        if stack.format.alpha:
-            clipped |= samples[..., -1:] < full_scale(samples.dtype)
-        y, x = np.ogrid[:rows, :columns]
-        shown = frame.covers(*stretching((rows, columns), frame.shape)(x, y))[..., None]
-        size = np.sqrt(reduce(values * values, SAMPLES)) + np.finfo(np.float32).eps
-        error = (stack.noise / white(stack) / SAMPLES + FLARE * size.mean()) / size
-        error[~shown | (reduce(clipped, SAMPLES) > 0)] = np.inf
-        return cls(
-            np.log(size), np.sqrt((1 - (reduce(values, SAMPLES) / size) ** 2).clip(0)), error
-        )
 
     @classmethod
     def median(cls, thumbnails: Sequence[Self], weights: Floats) -> Self:
@@ -83,6 +101,11 @@ def median_index(values: Floats, weights: Floats) -> Ints:
     return np.take_along_axis(order, (2 * totals >= totals[..., -1:]).argmax(-1)[..., None], -1)
 
 
+def quotient(sums: Floats, weights: Floats) -> Floats:
+    """0 where there is no evidence."""
+    return np.asarray(sums / np.where(weights == 0, np.inf, weights))
+
+
 def stretching(grid: Sequence[int], shape: Sequence[int]) -> Warp:
     """From a grid to an image of this shape, over which it is stretched."""
     return Warp.scaling(shape[1] / grid[1], shape[0] / grid[0])
@@ -93,9 +116,21 @@ def white(stack: Stack) -> float:
     return max(abs(stack.levels.white), abs(stack.levels.black))
 
 
+def noise(stack: Stack) -> float:
+    """That of one point of a preview, in the unit of a thumbnail."""
+    return float(stack.grain(stack.preview_scale) / stack.levels.gain / white(stack))
+
+
 def ceiling(stack: Stack) -> float:
     """The value at which the frames clip: that of their type, unless they stop at a lower one."""
     top, most = stack.levels.white, full_scale(stack.format.dtype)
     if top >= full_scale(np.uint8) and math.log2(top + 1).is_integer():
         return top
     return most if top <= most else math.inf
+
+
+@any_channels
+def _means(values: Floats, cell: tuple[int, int]) -> Floats:
+    rows, columns = (max(n // side, 1) for n, side in zip(values.shape, cell, strict=False))
+    whole = values[: rows * cell[0], : columns * cell[1]]
+    return np.atleast_3d(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA))

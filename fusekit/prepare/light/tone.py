@@ -13,11 +13,9 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.frames.warp import Warp
 from fusekit.imaging.channels import OPENCV_CHANNELS, any_channels
-from fusekit.imaging.values import cast
+from fusekit.imaging.values import cast, full_scale
+from fusekit.prepare.light.change import Curve
 from fusekit.prepare.light.thumbnail import CELLS, CLIPPED, stretching
-
-# Strips of this many pixels stay in the processor's cache.
-STRIP_PIXELS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +28,8 @@ class Tone:
 
     # (rows, columns, colours), or (1, 1, colours) for one gain everywhere. Alpha is kept.
     gains: Floats
-    # The log of the gain falls by this much from 0 to `white`.
-    bend: float
+    # What follows the gains, in units of `white`.
+    curve: Curve | None
     white: float
     # The value at which the photograph clips.
     ceiling: float
@@ -50,7 +48,7 @@ class Tone:
         toned = cv2.LUT(image, self._table).reshape(image.shape) if tabled else image.copy()
         if tabled and self.highlights is None:
             return toned
-        for strip in Region.whole(image.shape).strips(max(STRIP_PIXELS // image.shape[1], 1)):
+        for strip in Region.whole(image.shape).strips(math.isqrt(len(image))):
             part = self._clipped_part(image, strip) if tabled else strip
             if min(part.shape):
                 gains = self.gains if self._is_uniform else _stretched(self.gains, image, part)
@@ -61,9 +59,9 @@ class Tone:
         return toned
 
     def _toned(self, values: Image, gains: Floats, others: Floats | None = None) -> Image:
-        light = self._straightened(values) * gains
+        light = self._straightened(values * gains)
         if others is not None:
-            lost = others - gains * self._straightened(np.array(self.ceiling))
+            lost = others - self._straightened(gains * np.float32(self.ceiling))
             share = (values - np.float32(self._knee)) / (CLIPPED * self.ceiling - self._knee)
             light += share.clip(0, 1) * lost.clip(0)
         return cast(np.minimum(light, np.maximum(values, np.float32(self.ceiling))), values.dtype)
@@ -71,7 +69,7 @@ class Tone:
     @property
     def _knee(self) -> float:
         """From here to where values count as clipped, they are raised more and more."""
-        return (2 * CLIPPED - 1) * self.ceiling
+        return CLIPPED**2 * self.ceiling
 
     @property
     def _is_uniform(self) -> bool:
@@ -82,11 +80,17 @@ class Tone:
         levels = np.arange(np.iinfo(np.uint8).max + 1, dtype=np.uint8)
         return self._toned(levels[:, None, None], self.gains)
 
-    def _straightened(self, values: Image) -> Floats:
-        floats = values.astype(np.float32)
-        if self.bend:
-            floats *= np.exp(np.float32(-self.bend / self.white) * floats.clip(0, self.white))
-        return floats
+    def _straightened(self, light: Floats) -> Floats:
+        if self.curve is None:
+            return light
+        steps = (light * np.float32(full_scale(np.uint16) / self.white)).clip(0, full_scale(np.uint16))
+        return np.asarray(light * self._bends.take(steps.astype(np.uint16)))
+
+    @cached_property
+    def _bends(self) -> Floats:
+        """The curve as a gain at each of 16 bits' steps, since a table is quicker."""
+        assert self.curve is not None
+        return np.exp(-self.curve.at(np.linspace(0, 1, np.iinfo(np.uint16).max + 1)))
 
     def _clipped_part(self, image: Image, strip: Region) -> Region:
         values = image[strip.slices]
@@ -100,7 +104,7 @@ def highlights(frame: Frame, donors: Sequence[tuple[Frame, Tone]], scale: int) -
     """The brightest that the donors, each with its own tone, show in `frame`'s photograph."""
     seen = []
     for donor, tone in donors:
-        image = donor.photograph.read(scale)
+        image = donor.unwarped().read(scale=scale)
         # What a donor clips is white, whatever its gains.
         values = np.maximum(tone.correct(image), image * (image >= CLIPPED * tone.ceiling))
         warp = Warp.scaling(1 / scale) @ donor.warp
@@ -119,7 +123,7 @@ def in_photograph(field: Floats, frame: Frame) -> Floats:
 def _unwarped(values: Image, warp: Warp, frame: Frame) -> Floats:
     """`values`, into which `warp` leads from the frame, stretched over its photograph instead."""
     # Warps are smooth, so they are inverted on a mesh with a rim, and interpolated.
-    mesh = [min(side, math.isqrt(CELLS) // 2) for side in values.shape[:2]]
+    mesh = [min(side, math.isqrt(CELLS)) for side in values.shape[:2]]
     y, x = np.ogrid[-1 : mesh[0] + 1, -1 : mesh[1] + 1]
     knots = warp(*frame.warp.invert(*stretching(mesh, frame.photograph.shape)(x, y)))
     rows, columns = map(_interpolation, values.shape, mesh)
