@@ -24,7 +24,7 @@ class MatchExposure(Step):
     """A frame whose light is typically this close to the median's is left untouched."""
 
     def apply(self, stack: Stack) -> Stack:
-        # A stray that an earlier step has kept is to stay as it is.
+        # A stray that is still here is to stay as it is.
         strays = found.strays if (found := stack.diagnosis.membership) else {}
         members = [frame for frame in stack.frames if frame.number not in strays]
         if len(members) < 2:
@@ -33,14 +33,9 @@ class MatchExposure(Step):
 
         matching = Matching(stack.with_frames(members), self.tolerance)
         results = threads.parallel_map(matching.match, range(len(members)))
-        matched = {each.frame.number: each for each in results if each.frame}
-        misfits = [frame for frame in members if frame.number not in matched]
-        # Without a majority the frames are of different kinds, as infrared and visible ones are.
-        if len(misfits) >= len(matched):
-            return stack
-        _report(list(matched.values()), matching.has_bands)
-        frames = [matched[f.number].frame if f.number in matched else f for f in stack.frames]
-        return stack.with_frames([f for f in frames if f not in misfits])
+        _report(results, matching.has_bands)
+        matched = {old: new.frame for old, new in zip(members, results, strict=True)}
+        return stack.with_frames([matched.get(frame, frame) for frame in stack.frames])
 
 
 def _report(results: Sequence["Matched"], bands: bool) -> None:
@@ -51,7 +46,6 @@ def _report(results: Sequence["Matched"], bands: bool) -> None:
         notify("exposure", text, gains=gains)
     if bands:
         notify("light", "Evened out bands of light, such as a flickering lamp makes.")
-        return
     for frame, _, relit, usable in results:
         if relit:
             text = f"{frame.name} is lit differently, and was matched place by place; "

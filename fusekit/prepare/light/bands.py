@@ -53,6 +53,7 @@ def _wave(
         return wave, best
     return np.zeros_like(lines), 0
 
+
 def _fit(lines: Floats, places: Floats, cycles: float) -> Floats:
     """Each frame's wave of this frequency, with the part that all frames share."""
     turns = math.tau * cycles * places

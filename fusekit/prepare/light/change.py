@@ -1,7 +1,7 @@
 """The shapes that a change of light can have.
 
 Light multiplies a frame by something smooth. A shape says which cells share a gain: all of them,
-those of one tone under a camera's curve, or those that lie in one pool of light.
+those of one tone under a camera's curve, or those that lie in one pool of light or one shadow.
 """
 
 import math
@@ -15,8 +15,10 @@ from fusekit.prepare.light.thumbnail import CELLS, quotient
 
 # In cells, the σ of a Gaussian that is wider than the blur in real stacks: 1/18 of the picture.
 WIDE = 5.0
+# The scale that lies midway, as a ratio, between that and one cell.
+NARROW = math.sqrt(WIDE)
 
-Shape: TypeAlias = Literal["whole", "tones", "pools"]
+Shape: TypeAlias = Literal["whole", "tones", "pools", "shadows"]
 
 
 class Curve(NamedTuple):
@@ -77,7 +79,7 @@ class Windows:
             return np.asarray(np.einsum("yxc->c", values)[None, None])
         if shape == "tones":
             return blur(self._by_tone(values), WIDE)[self._tones, 0]
-        return blur(values, WIDE)
+        return blur(values, WIDE if shape == "pools" else NARROW)
 
     def _by_tone(self, values: Floats) -> Floats:
         sums = np.bincount(self._tones.ravel(), values.ravel(), self._steps + 1)

@@ -15,7 +15,7 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.imaging.blurring import blur
-from fusekit.prepare.light.change import WIDE, Change, Shape, Windows
+from fusekit.prepare.light.change import NARROW, WIDE, Change, Shape, Windows
 from fusekit.prepare.light.thumbnail import Thumbnail, median_index, quotient
 
 # The share of the detail round a cell that defocus moves into it. With this, the errors are about
@@ -36,8 +36,7 @@ class Reference:
         # The mean keeps a share of what only one frame shows sharply, which the median does not.
         levels = (np.where(each.known, each.level, self.median.level) for each in thumbnails)
         total = np.asarray(sum(map(np.exp, levels)))
-        # What a blur takes away that lies midway, as a ratio, between one cell and `WIDE`.
-        self.detail, finest = (np.log(total / blur(total, sigma)) for sigma in (WIDE**0.5, 1))
+        self.detail, finest = (np.log(total / blur(total, sigma)) for sigma in (NARROW, 1))
         self.mixing = MIXING**2 * (self.detail**2 + blur(finest**2, 1))
 
 
@@ -72,6 +71,9 @@ class Comparison:
             least["tones"] = tolerance
         while trials := [more for each in least.items() if (more := self._with(parts, *each))]:
             parts = min(trials, key=lambda more: self._size(self._ratio - _total(more)))
+        # Light that is proved to be uneven may be so on a finer scale too.
+        if "pools" in parts:
+            parts = self._with(parts, "shadows", tolerance) or parts
         tones = parts.pop("tones", None)
         curve = None if tones is None else self._reference.windows.curve(tones, self._weights)
         return Change(_total(parts), curve)
@@ -80,6 +82,18 @@ class Comparison:
         """What neither this change nor defocus explains in each cell, in units of its error."""
         rest = self._without_defocus(self._ratio - change.of(self._frame.level))
         return np.asarray(np.abs(rest) / self.error)
+
+    def shows_the_same(self, change: Change, correlation: float) -> bool:
+        """Whether, with this change undone, the frame is the reference within the errors, or else
+        its detail has this correlation with the reference's."""
+        median, excess = self._reference.median, change.of(self._frame.level)
+        if self._typical(self._ratio - excess) <= self._mean_error:
+            return True
+        own, usual = (
+            (light - blur(light, NARROW)) * (self._weights > 0)
+            for light in np.exp([self._frame.level - excess, median.level])
+        )
+        return bool(np.vdot(own, usual) > correlation * np.linalg.norm(own) * np.linalg.norm(usual))
 
     def usual(self, misfit: Floats) -> float:
         """The mean of a misfit, over the cells that tell most."""
@@ -107,7 +121,9 @@ class Comparison:
             return None
         more = self._fitted(parts | {shape: rough})
         left = self._ratio - _total(more)
-        return more if self._size(rest - left) > self._size(left if shape == "pools" else self._without_defocus(left)) else None
+        # Defocus is excused only where the light is already known to have changed.
+        unexplained = left if shape == "pools" else self._without_defocus(left)
+        return more if self._size(rest - left) > self._size(unexplained) else None
 
     def _fitted(self, parts: Parts) -> Parts:
         """The parts, each fitted in turn to what the others leave."""

@@ -12,10 +12,16 @@ from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.prepare.light.bands import bands
+from fusekit.prepare.light.change import Change
 from fusekit.prepare.light.comparison import Comparison
 from fusekit.prepare.light.reference import median_light
 from fusekit.prepare.light.thumbnail import SAMPLES, Points, Thumbnail, stretching
+from fusekit.registration.correlation import ALIKE, RELATED
 from fusekit.runtime import threads
+
+# As the log of a gain of stored values, just under one stop, which is 0.315 at a gamma of 2.2.
+# Flicker stays below this. Brackets and misfires do not.
+STOP = 0.3
 
 
 class Lighting:
@@ -38,9 +44,18 @@ class Lighting:
             for at, each in enumerate(cells)
         ]
         self.reference = median_light(self.thumbnails)
-        self.changes = threads.parallel_map(
-            lambda each: Comparison(each, self.reference).change(tolerance), self.thumbnails
-        )
+        # Of two frames, one that is only somewhat like the other may be another instrument's.
+        enough = RELATED if len(stack) > 2 else ALIKE
+
+        def change(frame: Thumbnail) -> Change:
+            comparison = Comparison(frame, self.reference)
+            found = comparison.change(tolerance)
+            # Light explains nothing of a frame that shows something else.
+            if is_far(found.of(frame.level)) and not comparison.shows_the_same(found, enough):
+                return Change(np.zeros_like(found.gains[:1, :1]))
+            return found
+
+        self.changes = threads.parallel_map(change, self.thumbnails)
 
     def excess(self, position: int) -> Floats:
         """(rows, columns, colours): all that is to be undone in each cell."""
@@ -73,6 +88,10 @@ class Lighting:
             each[position].reshape(-1, SAMPLES).mean(axis=1) for each in (self._rows, self._columns)
         )
         return np.asarray(np.add.outer(rows, columns)[..., None])
+
+
+def is_far(excess: Floats) -> bool:
+    return bool(np.abs(excess).max() > STOP)
 
 
 def _bands(stack: Stack, lines: Sequence[Thumbnail], axis: int, tolerance: float) -> Floats:

@@ -12,19 +12,13 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
 from fusekit.prepare.light.change import WIDE
-from fusekit.prepare.light.lighting import Lighting
+from fusekit.prepare.light.lighting import STOP, Lighting, is_far
 from fusekit.prepare.light.thumbnail import CLIPPED, Thumbnail, ceiling, noise, white
 from fusekit.prepare.light.tone import Tone, highlights, in_photograph
-from fusekit.runtime import threads
-
-# As the log of a gain of stored values, just under one stop, which is 0.315 at a gamma of 2.2.
-# Flicker stays below this. Brackets and misfires do not.
-STOP = 0.3
 
 
 class Matched(NamedTuple):
-    # None if no smooth light makes it like the others.
-    frame: Frame | None
+    frame: Frame
     # The typical gain of each colour.
     gains: Floats
     # Whether its gains vary over the picture by a stop, other than in bands.
@@ -53,12 +47,8 @@ class Matching:
         if not excess.any():
             return Matched(frame, gains)
         # Only a frame that is far off gives up places. Any other may be the only sharp one there.
-        if np.abs(excess).max() > STOP:
-            wrong = self._light.unexplained(position)
-            light = np.exp(self._light.reference.median.level).sum(axis=2)
-            if light[wrong].sum() > light[~wrong].sum():
-                return Matched(None, np.ones_like(gains))
-            gray = excess.mean(axis=2)
+        if is_far(excess):
+            wrong, gray = self._light.unexplained(position), excess.mean(axis=2)
             usable = ~(_widened(wrong) | self._noisy(own, gray) | self._blown(position, gray))
         tone = replace(self._tone(position), highlights=self._highlights(position))
         frame = tone.applied_to(frame if usable.all() else frame.masked(usable))

@@ -27,5 +27,7 @@ def median_light(thumbnails: Sequence[Thumbnail]) -> Reference:
     blown = darker.known.mean() - brighter.known.mean() > BLOWN
     exposures -= np.sort(exposures, axis=0)[(count - int(blown)) // 2]
     evened = list(map(Thumbnail.darkened, ranked, exposures))
-    # A camera's curve may have bent a frame's tones by as much as its exposure is off.
-    return Reference(evened, 1 / (MIXING**2 + exposures.mean(axis=1) ** 2))
+    # A camera's curve bends the tones of a frame whose exposure is off by more than defocus moves
+    # them. Such a frame counts only in cells that the others do not know.
+    weights = 1 - (exposures.mean(axis=1) / MIXING) ** 2
+    return Reference(evened, weights.clip(np.finfo(np.float32).tiny))

@@ -83,7 +83,9 @@ class Tone:
     def _straightened(self, light: Floats) -> Floats:
         if self.curve is None:
             return light
-        steps = (light * np.float32(full_scale(np.uint16) / self.white)).clip(0, full_scale(np.uint16))
+        steps = (light * np.float32(full_scale(np.uint16) / self.white)).clip(
+            0, full_scale(np.uint16)
+        )
         return np.asarray(light * self._bends.take(steps.astype(np.uint16)))
 
     @cached_property
