@@ -34,6 +34,8 @@ LEVELS = (1, 0, 0)
 LOST = 1.0
 # A flow that stretches or shears by more than this has torn the picture, as at an occlusion.
 TORN = 0.4
+# Under steady light, the rows or columns of two frames typically differ by less than this share.
+BANDS = 0.02
 
 
 def moves_locally(blocks: Blocks) -> bool:
@@ -67,13 +69,13 @@ class LocalFlow(NamedTuple):
 def local_flow(
     fixed: list[Floats], moving: list[Floats], homography: Floats, noise: float
 ) -> LocalFlow:
-    shape = fixed[0].shape
+    shape, seen = fixed[0].shape, warped(moving[0], homography)
+    fixed = _banded_like(fixed, seen)
 
     def compared(flow: Floats, level: int = 0) -> Blocks:
         return compare_blocks(fixed[level], _flowed(moving[level], level, homography, flow))
 
     flow = np.zeros((-(-shape[0] // CELL), -(-shape[1] // CELL), 2), np.float32)
-    seen = warped(moving[0], homography)
     before = compare_blocks(fixed[0], seen)
     if is_lost(before, noise):
         proposal = _inverse_search(fixed[0], seen, flow)
@@ -99,6 +101,22 @@ def untorn(flow: Floats, cell: float) -> Mask:
     """The cells that show their part of the scene in its right shape."""
     strain = np.maximum(*(_length(change) for change in np.gradient(flow / cell, axis=(0, 1))))
     return np.asarray(strain <= TORN)
+
+
+def _banded_like(levels: list[Floats], other: Floats) -> list[Floats]:
+    """The levels with `other`'s bands of light in place of their own.
+
+    A flickering lamp lays other bands over each frame, which a flow would take for moving stripes.
+    Unlike motion, they change most of a row or column by one factor.
+    """
+    for axis in (0, 1):
+        few = (slice(None),) * axis + (slice(None, None, SIDE),)
+        ratio = np.log1p(other[few].clip(0)) - np.log1p(levels[0][few].clip(0))
+        lines = blurred(np.median(ratio, axis=axis, keepdims=True), SMOOTHING)
+        if np.median(np.abs(lines - np.median(lines))) > BANDS:
+            gains = np.exp(lines)
+            return [each * gains[:: 2**level, :: 2**level] for level, each in enumerate(levels)]
+    return levels
 
 
 def _inverse_search(fixed: Floats, moving: Floats, like: Floats) -> Floats:

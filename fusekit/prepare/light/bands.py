@@ -68,7 +68,7 @@ def _fit(lines: Floats, places: Floats, cycles: float) -> Floats:
     # Waves of one strength lie on a circle, whose centre is the light without bands.
     design = np.c_[2 * phasors, np.ones(len(phasors))]
     centre = np.linalg.lstsq(design, (phasors**2).sum(axis=1))[0][:-1]
-    return np.einsum("fk,fkl->fl", phasors - centre, waves).astype(np.float32)
+    return np.asarray(np.einsum("fk,fkl->fl", phasors - centre, waves), np.float32)
 
 
 def _spectrum(lines: Floats, places: Floats) -> tuple[Floats, Floats]:

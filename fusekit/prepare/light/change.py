@@ -78,7 +78,7 @@ class Windows:
         if shape == "whole":
             return np.asarray(np.einsum("yxc->c", values)[None, None])
         if shape == "tones":
-            return blur(self._by_tone(values), WIDE)[self._tones, 0]
+            return np.asarray(blur(self._by_tone(values), WIDE)[self._tones, 0])
         return blur(values, WIDE if shape == "pools" else NARROW)
 
     def _by_tone(self, values: Floats) -> Floats:

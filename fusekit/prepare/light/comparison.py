@@ -137,8 +137,8 @@ class Comparison:
 
     def _step(self, shape: Shape, rest: Floats, weights: Floats) -> Floats:
         """The part of this shape in `rest`."""
-        # A curve changes the contrast of detail as defocus does, and would be removed with it.
-        light = rest if shape == "tones" else self._without_defocus(rest)
+        # A curve or a shadow changes detail as defocus does, and would be removed with it.
+        light = rest if shape in ("tones", "shadows") else self._without_defocus(rest)
         return self._reference.windows.mean(shape, light, weights)
 
     def _without_defocus(self, ratio: Floats) -> Floats:

@@ -62,12 +62,12 @@ class Tone:
         light = self._straightened(values * gains)
         if others is not None:
             lost = others - self._straightened(gains * np.float32(self.ceiling))
-            share = (values - np.float32(self._knee)) / (CLIPPED * self.ceiling - self._knee)
+            share = (values - np.float32(self.knee)) / (CLIPPED * self.ceiling - self.knee)
             light += share.clip(0, 1) * lost.clip(0)
         return cast(np.minimum(light, np.maximum(values, np.float32(self.ceiling))), values.dtype)
 
     @property
-    def _knee(self) -> float:
+    def knee(self) -> float:
         """From here to where values count as clipped, they are raised more and more."""
         return CLIPPED**2 * self.ceiling
 
@@ -97,7 +97,7 @@ class Tone:
     def _clipped_part(self, image: Image, strip: Region) -> Region:
         values = image[strip.slices]
         brightest = values.reshape(len(values), -1).max(axis=0)
-        columns = np.flatnonzero(brightest > self._knee) // image.shape[2]
+        columns = np.flatnonzero(brightest > self.knee) // image.shape[2]
         left, right = (columns[0], columns[-1] + 1) if len(columns) else (0, 0)
         return strip._replace(left=int(left), right=int(right))
 
@@ -107,8 +107,9 @@ def highlights(frame: Frame, donors: Sequence[tuple[Frame, Tone]], scale: int) -
     seen = []
     for donor, tone in donors:
         image = donor.unwarped().read(scale=scale)
-        # What a donor clips is white, whatever its gains.
-        values = np.maximum(tone.correct(image), image * (image >= CLIPPED * tone.ceiling))
+        values = tone.correct(image)
+        # What a donor clips is white, unless it is darkened there too.
+        values = np.where(values >= tone.knee, np.maximum(values, image), values)
         warp = Warp.scaling(1 / scale) @ donor.warp
         seen.append(_unwarped(values[..., : tone.gains.shape[2]], warp, frame))
     brightest = np.max(seen, axis=0)
