@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from fusekit.arrays import Image
-from fusekit.io.opening import FilePath, Frames
+from fusekit.io.opening import FilePath, Frames, open_stack
 from fusekit.pipeline import fusion
 from fusekit.recipes.recipe import DEFAULT_RECIPE, Recipe, RecipeSpec
 from fusekit.registry.blame import naming_culprits
@@ -18,6 +18,8 @@ def fuse(
     frames: Frames,
     recipe: RecipeSpec = DEFAULT_RECIPE,
     *,
+    axes: str | None = None,
+    channel: str | int | None = None,
     align: bool = True,
     settings: Mapping[str, Any] | None = None,
     pins: "Pins | None" = None,
@@ -27,6 +29,7 @@ def fuse(
 ) -> fusion.Fusion:
     """Fuse differently focused frames, given as arrays, files or a folder, into one sharp image.
 
+    `axes` names the axes of an array, as in "CZYX", and `channel` is the one that decides.
     Keywords such as `solver=`, `activity=` and `noise=` replace parts of the recipe, by name or
     with a component of your own. `settings` then changes parameters, as `--set` does. `pins` maps
     frames to masks of what must come from them, `from_labels` is an edited label map, and `edits`
@@ -41,6 +44,8 @@ def fuse(
         recipe = recipe.set(key, value, align=align)
     if not align:
         recipe = recipe.unaligned()
+    if axes is not None or channel is not None:
+        frames = open_stack(frames, channel, axes=axes)
     if not pins and from_labels is None and edits is None:
         return fusion.fuse(frames, recipe)
     from fusekit.retouch.replaying import fuse_and_retouch

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fusekit.frames.stack import Stack
+from fusekit.io.opening import open_series
+from fusekit.retouch.places import scene_file
+
 
 @dataclass(frozen=True)
 class Group:
@@ -19,6 +23,20 @@ class Group:
     shared: bool = False
     # The name that it had, or would have, with more or fewer stacks beside it.
     alias: str | None = None
+    # Its name, if its file holds several stacks; and what its files' names mean, if the user said.
+    scene: str | None = None
+    pattern: str | None = None
+
+    def opened(self, channel: str | None = None, time_as_focus: bool = False) -> list[Stack]:
+        """Its stack at each time point."""
+        return open_series(
+            self.files, channel, time_as_focus=time_as_focus, scene=self.scene, pattern=self.pattern
+        )
+
+    @property
+    def anchor(self) -> Path:
+        """The file that its edits lie beside."""
+        return scene_file(self.files[0], self.scene)
 
     @property
     def has_own_edits(self) -> bool:

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
@@ -12,12 +13,14 @@ from typing import NamedTuple
 
 from fusekit.batch.dividing import Divider
 from fusekit.batch.group import Group
+from fusekit.batch.microscopes import UNREAD, named_groups, scene_groups, unread_in
 from fusekit.batch.naming import named_apart
 from fusekit.batch.rolls import in_shooting_order, is_camera_folder, runs_on
 from fusekit.batch.state import results_in
 from fusekit.batch.tree import folder_tree, leads_out
 from fusekit.errors import FusekitError, InputError
 from fusekit.io.finding import images_in, natural_order
+from fusekit.io.names.sorting import DERIVED, check_one_series, sorted_out
 from fusekit.io.reading import read_header, readers_named
 from fusekit.runtime.notices import notify
 
@@ -67,6 +70,8 @@ class Search:
     overwrite: bool = False
     # Whether more stacks are expected in the folder itself, and in a camera's folders.
     growing: bool = False
+    # What the names of a microscope's files mean, if no maker's pattern tells.
+    pattern: str | None = None
     divider: Divider = field(default_factory=Divider, repr=False, compare=False)
 
     def survey(self, root: Path, output: Path, without: Container[Path] = ()) -> Survey:
@@ -77,7 +82,7 @@ class Search:
         if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir can raise
             raise InputError(f"{root}: no such folder.")
         finder = _StackFinder(root, output, self, without)
-        groups = finder.groups_under(root)
+        groups = [*finder.groups_by_name(), *finder.groups_under(root)]
         named = named_apart(groups, output, ("labels", *self.kinds), self.overwrite)
         return Survey(named, finder.left_out)
 
@@ -90,9 +95,10 @@ def find_groups(
     confined: bool = False,
     raw: bool = False,
     overwrite: bool = False,
+    pattern: str | None = None,
 ) -> list[Group]:
     """The stacks of a `Search`, of which there must be one. What is left out is told."""
-    found = Search(split, kinds, confined, raw, overwrite).survey(root, output)
+    found = Search(split, kinds, confined, raw, overwrite, pattern=pattern).survey(root, output)
     for file, reason in found.left_out.items():
         tell_left_out(file, reason)
     if not found.groups:
@@ -117,16 +123,37 @@ class _StackFinder:
         self._root, self._output, self._search, self._without = root, output, search, without
         self._results = results_in(output)
         self._subfolders = folder_tree(root, search.confined)
-        self._contents = cache(self._read)
+        self._images, self._contents = cache(self._list), cache(self._read)
+        # The files whose names have settled what they are.
+        self._named: set[Path] = set()
         # The folders whose frames have been divided with those of the folder before.
         self._continued: set[Path] = set()
         self.left_out: dict[Path, str] = {}
+
+    def groups_by_name(self) -> list[Group]:
+        """A microscope's stacks, which may span folders. Call it before `groups_under`."""
+        files = []
+        for folder in self._subfolders:
+            self.left_out |= dict.fromkeys(unread_in(folder), UNREAD)
+            # `groups_under` reports the folder.
+            with suppress(FusekitError, OSError):
+                files += self._images(folder)
+        pattern = self._search.pattern
+        if self._search.split != Split() and not pattern:
+            return []
+        found = sorted_out(files, pattern)
+        self._named = {*found.left_out, *(file for each in found.stacks for file in each.places)}
+        self.left_out |= {file: why for file, why in found.left_out.items() if why != DERIVED}
+        if derived := [file for file, why in found.left_out.items() if why == DERIVED]:
+            text = f"Left out {len(derived)} thumbnails, projections or overlays, such as {derived[0]}."
+            notify("input", text)
+        return list(named_groups(found, self._root, pattern))
 
     def groups_under(self, folder: Path) -> list[Group]:
         paged, frames, error = self._contents(folder)
         if error:
             return [Group(self._name(folder), error=error)]
-        others = [Group(self._name_after(files[0]), files, paged=True) for files in paged]
+        others = [group for files in paged for group in self._in_file(files)]
         for child in self._subfolders[folder]:
             others += self.groups_under(child)
         if not frames or folder in self._continued:
@@ -141,16 +168,28 @@ class _StackFinder:
             self.left_out[files[0]] = STRAY
             return others
         try:
+            check_one_series(files)
             return [*self._divided(files), *others]
         except FusekitError as cause:
             return [Group(self._name(folder), error=str(cause)), *others]
 
+    def _in_file(self, files: tuple[Path, ...]) -> list[Group]:
+        whole = Group(self._name_after(files[0]), files, paged=True)
+        try:
+            return scene_groups(whole)
+        except FusekitError:
+            # Fusing it reports the cause.
+            return [whole]
+
+    def _list(self, folder: Path) -> list[Path]:
+        images = (f for f in images_in(folder, self._search.raw) if f not in self._without)
+        files = [file for file in images if file.resolve() not in self._results]
+        self._check_places(files)
+        return files
+
     def _read(self, folder: Path) -> _Contents:
         try:
-            images = (f for f in images_in(folder, self._search.raw) if f not in self._without)
-            files = [file for file in images if file.resolve() not in self._results]
-            self._check_places(files)
-            stacks, frames = _sort_out(files)
+            stacks, frames = _sort_out([f for f in self._images(folder) if f not in self._named])
             self._check_places([part for parts in stacks for part in parts])
         except (FusekitError, OSError) as error:
             return _Contents([], [], str(error))
@@ -233,15 +272,19 @@ def _sort_out(files: list[Path]) -> tuple[list[tuple[Path, ...]], list[Path]]:
         if file.resolve() in covered:
             continue
         try:
-            first, *more = read_header(file)
+            first, *more = read_header(file, scene=0)
         except FusekitError:
-            unreadable.append(file)
+            # A maker's file is a stack of its own, and spoils no other.
+            if any(reader.has_twins for reader in readers_named(file)):
+                unreadable.append(file)
+            else:
+                stacks.append((file,))
             continue
         parts = first.metadata.microscopy.files if first.metadata.microscopy else ()
         covered.update(part for part in parts if part != file.resolve())
         if first.metadata.is_result:
             continue
-        if more:
+        if more or (first.metadata.microscopy and first.metadata.microscopy.scene):
             stacks.append((file, *(part for part in parts if part != file.resolve())))
         else:
             frames.append(file)

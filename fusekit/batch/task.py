@@ -100,10 +100,11 @@ class Task:
         chosen, files = self.settings, self.group.files
         beside = [each for file in files for each in sidecars(file)]
         notes = [each for each in beside if each.suffix.lower() == ".xmp"]
-        notes += possible_edits(files[0], self.group.paged) if chosen.edits else []
+        notes += possible_edits(self.group.anchor, self.group.paged) if chosen.edits else []
         twins = [each for each in beside if each.suffix.lower() != ".xmp"]
+        method = [*chosen.method, *filter(None, (self.group.scene, self.group.pattern))]
         private = chosen.options.private_exif
-        return key_of(self.version, chosen.method, private, [*files, *twins], notes)
+        return key_of(self.version, method, private, [*files, *twins], notes)
 
     def failed(self, error: str) -> Outcome:
         return Outcome(self.group.name, "failed", error=error)
@@ -159,7 +160,7 @@ def _fuse(task: Task) -> Outcome:
     if not task.scratch.is_dir():
         raise OutputError(f"The worker cannot see {task.output}. It must be on shared storage.")
     settings, name = task.settings, task.group.name
-    series = open_series(task.group.files, settings.channel, time_as_focus=settings.time_as_focus)
+    series = task.group.opened(settings.channel, settings.time_as_focus)
     # Taken before the pixels are read, so that a frame changed meanwhile is fused again.
     key, origin = task.key(), Origin.of(task.group.files)
     marks = {"stamps": stamps_digest(task.group.files), "picture": picture_digest(task.group.files)}

@@ -66,13 +66,14 @@ def edit(
     with _log_held_back() as told:
         shelf = Shelf(
             given[0].absolute() if len(given) == 1 else None,
-            (named_stack(given),) if given[1:] else (),
+            (named_stack(given, stacking.pattern),) if given[1:] else (),
             (output or Path()).absolute(),
             edits and edits.absolute(),
             stacking.channel,
             time_point,
             stacking.time_as_focus,
             output_named=output is not None,
+            pattern=stacking.pattern,
         )
         if sample or shelf.path:
             shelf = shelf.found()

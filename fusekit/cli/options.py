@@ -139,6 +139,10 @@ class Stacking:
         int | None,
         typer.Option(min=0, metavar="N", help="Take the maximum within N sections of the surface."),
     ] = None
+    pattern: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="What file names mean, as in '{well}_{channel}_z{z}'."),
+    ] = None
     time_as_focus: Annotated[
         bool,
         typer.Option("--time-as-focus", help="Fuse the time points of a file that has no Z axis."),

@@ -49,6 +49,10 @@ def run(
     time_point: Annotated[
         int | None, typer.Option("--time", metavar="N", help="Fuse only this time point, from 0.")
     ] = None,
+    scene: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|N", help="Fuse this scene, position or field; N is from 0."),
+    ] = None,
     edits: Annotated[
         Path | None, _file(help="Replay these strokes, not those beside the frames.")
     ] = None,
@@ -79,7 +83,7 @@ def run(
     with collecting() as notices, compiling_ahead(kernel_list(method)):
         given, raw = inputs or sample_paths(), takes_raw(output.suffix if output else "")
         series = open_series(
-            given, stacking.channel, time_point, time_as_focus=stacking.time_as_focus, raw=raw
+            given, stacking.channel, time_point, time_as_focus=stacking.time_as_focus, raw=raw, scene=scene, pattern=stacking.pattern
         )
         how = Options(private_exif=private_exif, bits=bits, **shaping(others))
         outputs = Outputs(output or default_output(series, bits), asked_for(others), how)

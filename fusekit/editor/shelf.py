@@ -7,11 +7,13 @@ from itertools import chain
 from pathlib import Path
 
 from fusekit.batch.grouping import Group, Split, find_groups
+from fusekit.batch.microscopes import scene_groups
 from fusekit.batch.tree import leads_out
 from fusekit.editor.wording import plainly
 from fusekit.errors import FusekitError, InputError, OutputError
 from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_series, open_stack
+from fusekit.io.reading import is_image_folder
 from fusekit.retouch.places import edits_beside, edits_name
 from fusekit.runtime.atomic import scratch_file, unwritable
 from fusekit.runtime.notices import collecting
@@ -38,6 +40,7 @@ class Shelf:
     first: int = 0
     # What the search said of files that are in no stack.
     left_out: tuple[str, ...] = ()
+    pattern: str | None = None
 
     @property
     def numbers(self) -> list[int]:
@@ -49,7 +52,7 @@ class Shelf:
     def found(self) -> "Shelf":
         """With the stacks that are at its path."""
         with collecting() as notices:
-            stacks = find_stacks(self.path, self.output)
+            stacks = find_stacks(self.path, self.output, self.pattern)
         left_out = tuple(notice.text for notice in notices if notice.topic == "left-out")
         return replace(self, stacks=stacks, left_out=left_out)
 
@@ -71,7 +74,7 @@ class Shelf:
     def series(self, stack: Group) -> list[Stack]:
         if stack.error:
             raise InputError(stack.error)
-        return open_series(stack.files, self.channel, time_as_focus=self.time_as_focus)
+        return stack.opened(self.channel, self.time_as_focus)
 
     def plainly(self, text: str, stack: Group | None = None) -> str:
         """A message for the page, with the files of `stack` by their names alone."""
@@ -96,36 +99,38 @@ class Shelf:
         apart = self.output / f"{export_name(stack)}.{edits_name(time)}"
         if stack.files == tuple(sample_paths()) and not self.path:
             return [apart]
-        return [edits_beside(stack.files[0], stack.paged, time), apart]
+        return [edits_beside(stack.anchor, stack.paged, time), apart]
 
     def make_output(self) -> None:
         with unwritable(self.output):
             self.output.mkdir(parents=True, exist_ok=True)
 
 
-def find_stacks(path: Path | None, output: Path) -> tuple[Group, ...]:
+def find_stacks(path: Path | None, output: Path, pattern: str | None = None) -> tuple[Group, ...]:
     """Those in a folder or a file, or for None the sample. No link leads the search outside."""
     if path is None:
         return (Group("sample", tuple(sample_paths())),)
-    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir can raise
-        return tuple(find_groups(path, output, Split(), confined=True))
+    if os.path.isdir(path) and not is_image_folder(path):  # noqa: PTH112 - Path.is_dir can raise
+        return tuple(find_groups(path, output, Split(), confined=True, pattern=pattern))
     if not os.path.lexists(path):
         raise InputError(f"{path}: no such folder or file.")
-    open_stack([path], time=0, time_as_focus=True)
-    return (Group(path.stem, (path,), paged=True),)
+    open_stack([path], time=0, time_as_focus=True, scene=0)
+    return tuple(scene_groups(Group(path.stem, (path,), paged=True)))
 
 
-def named_stack(frames: Sequence[Path]) -> Group:
+def named_stack(frames: Sequence[Path], pattern: str | None = None) -> Group:
     """The one stack of these files, as a catalogue hands them over."""
-    files = tuple(open_series([frame.absolute() for frame in frames])[0].paths)
-    return Group(f"{files[0].stem}-fused", files)
+    stack = open_series([frame.absolute() for frame in frames], pattern=pattern)[0]
+    data_set = stack.reference.metadata.microscopy
+    files = {path.resolve(): path for path in (*stack.paths, *(data_set.files if data_set else ()))}
+    return Group(f"{stack.paths[0].stem}-fused", tuple(files.values()), pattern=pattern)
 
 
 def _is_same(old: Group, new: Group) -> bool:
     """By where it lies, since a stack is renamed once an export beside its frames has its name."""
     if not (old.files and new.files):
         return old.name == new.name
-    places = {each.files[0] if each.paged else each.files[0].parent for each in (old, new)}
+    places = {each.anchor if each.has_own_edits else each.files[0].parent for each in (old, new)}
     return len(places) == 1
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sized
-from functools import partial
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from fusekit.arrays import Image
 from fusekit.errors import InputError
 from fusekit.frames.format import PixelFormat
 from fusekit.io import limits
+from fusekit.io.axes import frames_along, is_array, own_names
 from fusekit.io.stored import StoredFrame
 
 # Gray or RGB, with alpha.
@@ -21,15 +22,12 @@ _MAX_PICTURE_CHANNELS = 4
 _FEW_ROWS = 8
 
 
-def listed(frames: object) -> list[Path | StoredFrame]:
-    """Each path or array in what a program passed as a stack."""
+def listed(frames: object, axes: str | None = None) -> list[Path | StoredFrame]:
+    """Each path or frame in what a program passed as a stack. A list's own axis is Z."""
+    if is_array(frames) and getattr(frames, "dtype", None) != np.dtype(object):
+        return list(frames_along(frames, axes))
     if isinstance(frames, str | os.PathLike):
-        return [Path(frames)]
-    if isinstance(frames, np.ndarray) and _is_one_image(frames):
-        raise InputError(
-            f"Fusion needs at least two frames, but an array of shape {frames.shape} is one image. "
-            "Pass a list of images."
-        )
+        frames = [frames]
     if not isinstance(frames, Iterable) or isinstance(frames, bytes):
         raise InputError(
             f"Expected a path, or a list of paths or arrays, not {type(frames).__name__}."
@@ -38,35 +36,38 @@ def listed(frames: object) -> list[Path | StoredFrame]:
         limits.check_count("The input", len(frames), "frames", limits.MAX_FRAMES)
     # What makes its frames on demand, as a camera does, may fill one buffer again and again.
     copy = not isinstance(frames, list | tuple | np.ndarray)
-    return [
-        Path(item) if isinstance(item, str | os.PathLike) else open_array(item, f"frame {n}", copy)
-        for n, item in enumerate(islice(frames, limits.MAX_FRAMES + 1))
-    ]
+    items: list[Path | StoredFrame] = []
+    for number, item in enumerate(islice(frames, limits.MAX_FRAMES + 1)):
+        if not isinstance(item, str | os.PathLike):
+            items.append(open_array(item, f"frame {number}", copy, axes))
+        elif axes:
+            raise InputError(f"axes= is for arrays. The file {item} names its own.")
+        else:
+            items.append(Path(item))
+    return items
 
 
-def _is_one_image(array: Image) -> bool:
-    coloured = array.ndim == 3 and array.shape[2] <= _MAX_PICTURE_CHANNELS < min(array.shape[:2])
-    return array.dtype.kind in "uif" and (coloured or array.ndim < 3)
-
-
-def open_array(pixels: Any, name: str, copy: bool = False) -> StoredFrame:
+def open_array(pixels: Any, name: str, copy: bool = False, axes: str | None = None) -> StoredFrame:
     expected = f"{name}: expected numbers of shape (rows, columns) or (rows, columns, channels)"
     try:
         array = np.array(pixels) if copy else np.asarray(pixels)
     except (ValueError, TypeError) as error:
         raise InputError(f"{expected}, but it is no regular array: {error}") from error
+    if axes or getattr(pixels, "dims", None):
+        names = [each for each in axes or own_names(pixels) if each not in ("Z", "z")]
+        if names:
+            [frame, *later] = frames_along(array[None], ["Z", *names])
+            if later:
+                raise InputError("A list holds the frames of one time point; axes= cannot have T.")
+            return replace(frame, name=name)
     if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "uif":
         raise InputError(f"{expected}, not {array.dtype} of shape {array.shape}.")
     rows, columns, channels = np.atleast_3d(array).shape
     if channels > _MAX_PICTURE_CHANNELS and rows <= _FEW_ROWS and rows < min(columns, channels):
         raise InputError(
             f"{expected}, but the shape {array.shape} seems to have its channels first. "
-            "Pass np.moveaxis(frame, 0, -1)."
+            'If so, pass axes="ZCYX", in which Z is the list.'
         )
-    dtype = array.dtype.newbyteorder("=")
-    if dtype.kind == "f":
-        # The pipeline computes in no other floats than these.
-        dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-    found = PixelFormat.of((rows, columns), channels, dtype)
-    limits.check_format(name, found)
-    return StoredFrame(found, partial(np.asarray, array, dtype), name=name)
+    last = "S" if channels in (1, 3, 4) else "C"
+    [frame] = frames_along(np.atleast_3d(array)[None], f"ZYX{last}")
+    return replace(frame, name=name)

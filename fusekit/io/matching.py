@@ -44,6 +44,7 @@ def matched(frames: Sequence[StoredFrame], apart: int = 0) -> list[StoredFrame]:
             decode=partial(_load_as, frame, common, whites[key], conversions.get(frame)),
             metadata=replace(frame.upright_metadata, icc=profile),
             orientation=1,
+            quick=frame.quick and frame.format == common,
         )
         for key, frame in zip(keys, frames, strict=True)
     ]

@@ -14,7 +14,8 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.photograph import Photograph
 from fusekit.frames.stack import Stack
 from fusekit.io import arrays, limits, matching
-from fusekit.io.finding import find_files, unused_twins
+from fusekit.io.finding import find_files, images_in, unused_twins
+from fusekit.io.names.choosing import files_below, frames_by_name
 from fusekit.io.reading import by_reader, read_header
 from fusekit.io.stored import StoredFrame
 from fusekit.runtime.notices import notify
@@ -30,20 +31,26 @@ def open_stack(
     *,
     time_as_focus: bool = False,
     scene: str | int | None = None,
+    pattern: str | None = None,
+    axes: str | None = None,
 ) -> Stack:
     """Open files, folders, patterns or arrays, each (rows, columns) or (rows, columns, channels).
 
     `channel`, a name or a number, is the one channel that decides the labels. `time` picks one
     time point of a file that has several. Both count from 0. `time_as_focus` takes the time points
     of a time-lapse that has no Z axis as the frames. `scene`, a name from `scenes_in` or a number,
-    picks one stack of a file that has several.
+    picks one stack of a file or folder that has several. `pattern` is as `--pattern`. `axes` has a
+    letter for each axis of an array, as in "CZYX".
     """
     if isinstance(frames, Stack):
-        return frames
-    first, *later = open_series(frames, channel, time, time_as_focus=time_as_focus, scene=scene)
+        if channel is None:
+            return frames
+        names = frames.reference.metadata.channel_names
+        return replace(frames, format=matching.guided_by(channel, frames.format, names))
+    first, *later = open_series(frames, channel, time, time_as_focus=time_as_focus, scene=scene, pattern=pattern, axes=axes)
     if later:
         raise InputError(
-            f"{first.reference.path} has {len(later) + 1} time points. Choose one with "
+            f"{first.reference.path or 'The array'} has {len(later) + 1} time points. Choose one with "
             "open_stack(..., time=N), or fuse them all with `fusekit run`."
         )
     return first
@@ -57,10 +64,12 @@ def open_series(
     time_as_focus: bool = False,
     raw: bool = False,
     scene: str | int | None = None,
+    pattern: str | None = None,
+    axes: str | None = None,
 ) -> list[Stack]:
     """Like `open_stack`, with one stack for each time point. `raw` prefers a shot's RAW file."""
     series: dict[int, list[StoredFrame]] = {}
-    for frame in open_frames(frames, time_as_focus=time_as_focus, raw=raw, scene=scene):
+    for frame in open_frames(frames, (), time_as_focus, raw, scene, pattern, axes):
         series.setdefault(frame.time, []).append(frame)
     if time is not None and time not in series:
         raise InputError(f"There is no time point {time}; they run from 0 to {len(series) - 1}.")
@@ -77,7 +86,7 @@ def stack_of(stored: Sequence[StoredFrame], channel: str | int | None = None) ->
         common = matching.guided_by(channel, common, stored[0].metadata.channel_names)
     shape = common.shape
     frames = [
-        Frame(each.name, number, Photograph(each.decode, shape), shape, each.path, each.metadata)
+        Frame(each.name, number, Photograph(each.decode, shape, quick=each.quick), shape, each.path, each.metadata)
         for number, each in enumerate(stored)
     ]
     return Stack(tuple(frames), common, reference=frames[0])
@@ -108,6 +117,8 @@ def open_frames(
     time_as_focus: bool = False,
     raw: bool = False,
     scene: str | int | None = None,
+    pattern: str | None = None,
+    axes: str | None = None,
 ) -> list[StoredFrame]:
     """The frames of the input. Folders and patterns do not contribute the files in `without`."""
     if isinstance(frames, Stack):
@@ -115,15 +126,23 @@ def open_frames(
             StoredFrame(frames.format, frame.read, frame.metadata, name=frame.name)
             for frame in frames.frames
         ]
-    items = arrays.listed(frames)
+    items = arrays.listed(frames, axes)
     twins = unused_twins((item for item in items if isinstance(item, Path)), raw)
     items = [item for item in items if item not in twins]
-    found = {item: find_files([item], raw) for item in items if isinstance(item, Path)}
+    paths = [item for item in items if isinstance(item, Path)]
+    spread = {path: files_below(path, pattern) for path in paths}
+    found = {path: find_files([path], raw) if not spread[path] else images_in(path, raw) for path in paths}
     files = [file for each in found.values() for file in each]
-    limits.check_count("The input", max(len(files), len(items)), "frames", limits.MAX_FRAMES)
+    unwanted = {path.resolve() for path in without}
+    if paths and len(paths) == len(items):
+        everything = [*files, *(file for each in spread.values() for file in each)]
+        if named := frames_by_name(paths[0], everything, pattern, scene):
+            return named
+        if not files:
+            raise InputError(f"{paths[0]}: the folder holds no images.")
+    limits.check_count("The input", max(len(files), len(paths)), "frames", limits.MAX_FRAMES)
     headers = _headers(files, scene)
     headers = {file: _along_focus(each, time_as_focus) for file, each in headers.items()}
-    unwanted = {path.resolve() for path in without}
     strays = _stray_results([item for item in found if found[item] == [item]], headers)
     stored: list[StoredFrame] = []
     for item in items:

@@ -69,9 +69,15 @@ def reader_for(path: Path) -> Reader:
 
 def scenes_in(path: str | os.PathLike[str]) -> list[str]:
     """The name of each stack in a file: its scenes, positions, tiles or wells. Only one is [""]."""
+    found = scenes_of(Path(path))
+    return found.names if found else [""]
+
+
+def scenes_of(path: Path) -> Scenes | None:
+    """None for a file that holds frames, and no scenes."""
     with decoding(path, "not a readable image"):
-        found = reader_for(Path(path)).read(Path(path))
-    return found.names if isinstance(found, Scenes) else [""]
+        found = reader_for(path).read(path)
+    return found if isinstance(found, Scenes) else None
 
 
 def read_header(

@@ -1,7 +1,9 @@
 """Files that hold several stacks: scenes, stage positions, tiles or wells."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,8 +24,10 @@ class Scenes:
     openers: Sequence[tuple[str, Opener]]
     # What they are, for messages.
     kind: str = "scenes"
+    # If each also lies in a file or folder of its own, which opens by itself: those.
+    parts: Sequence[Path] = ()
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """No two are alike. The one scene of a file needs none, and has ""."""
         if len(self.openers) == 1:
@@ -52,6 +56,16 @@ class Scenes:
         raise InputError(
             f"{path} holds {len(names)} {self.kind}"
             + ("" if scene is None else f", and none is '{scene}'")
-            + f". Choose one with scene=, by number or name ({listed}"
+            + ". Fuse them all with `fusekit batch`, or choose one with --scene (in Python, scene=), "
+            + f"by number or name ({listed}"
             + ("; and so on)." if names[_LISTED:] else ").")
         )
+
+
+def file_name_of(scene: str) -> str:
+    """The scene's name as a part of a file's name.
+
+    >>> file_name_of("Slide 2/tile 3")
+    'Slide-2-tile-3'
+    """
+    return re.sub(r"[^\w+]+", "-", scene).strip("-")[:80] or "scene"

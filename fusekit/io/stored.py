@@ -39,6 +39,8 @@ class StoredFrame:
     # If the format has a quick way to a smaller picture, in gray or colour and not yet turned. It
     # takes the least number of pixels that the longer side should have.
     sketch: Callable[[int], Image] | None = None
+    # Whether `decode` merely gives a view of pixels that are in memory.
+    quick: bool = False
     # fusekit fills in these two.
     name: str = ""
     path: Path | None = None

@@ -9,7 +9,7 @@ from fusekit.errors import ForeignEditsError, InputError
 from fusekit.frames.stack import Stack
 from fusekit.pipeline.fusion import Fusion
 from fusekit.recipes.recipe import Recipe
-from fusekit.retouch.places import EDITS_NAME, edits_beside
+from fusekit.retouch.places import EDITS_NAME, edits_beside, scene_file
 from fusekit.runtime.notices import notify
 
 
@@ -21,10 +21,12 @@ def found_edits(series: Sequence[Stack], time: int | None = None) -> tuple[Path 
     first, second, *_ = (frame.path for frame in series[0].frames)
     if not first:
         return ()
+    found = series[0].reference.metadata.microscopy
+    paged, anchor = first == second, scene_file(first, found and found.scene)
 
     def beside(*times: int | None) -> Path | None:
         # A folder that holds several stacks has the edits of each under its first file's name.
-        places = (edits_beside(first, own, t) for own in (True, first == second) for t in times)
+        places = (edits_beside(anchor, own, t) for own in (True, paged) for t in times)
         return next(filter(os.path.lexists, places), None)
 
     if len(series) > 1:

@@ -41,7 +41,9 @@ class Order(Step):
 
     def _positions(self, stack: Stack) -> list[int]:
         frames = stack.frames
-        if self.by == "given":
+        data_set = stack.reference.metadata.microscopy
+        # The files of a microscope's data set were put in order when they were opened.
+        if self.by == "given" or (self.by in ("auto", "name") and data_set and data_set.files[1:]):
             return list(range(len(frames)))
         if self.by in ("auto", "name"):
             return index_natsorted(

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from fusekit.io.scenes import file_name_of
+
 EDITS_NAME = "fusekit-edits.json"
 
 
@@ -19,3 +21,8 @@ def edits_beside(first: Path, paged: bool, time: int | None = None) -> Path:
     'lab/cell.tif.t2.fusekit-edits.json'
     """
     return first.with_name(f"{first.name}.{edits_name(time)}" if paged else edits_name(time))
+
+
+def scene_file(path: Path, scene: str | None) -> Path:
+    """What stands for one scene of a file in `edits_beside`."""
+    return path.with_name(f"{path.name}.{file_name_of(scene)}") if scene else path

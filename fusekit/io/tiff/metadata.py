@@ -10,6 +10,7 @@ from tifffile import PHOTOMETRIC, RESUNIT, TiffFile, TiffPageSeries
 from fusekit.frames.metadata import Metadata, Microscopy
 from fusekit.io.exif import read_exif
 from fusekit.io.profiles import after_inks
+from fusekit.io.tiff.metaseries import read_metaseries
 from fusekit.io.units import MICROMETRES, SECONDS
 from fusekit.io.volumes import calibration, dpi_of, with_channels
 
@@ -37,7 +38,9 @@ def read_metadata(
         found = replace(_ome(file, 0), imagej=file.is_imagej)
     elif file.is_imagej:
         found = _imagej(file, channels, resolution)
-    special = file.is_ome or file.is_imagej or channels > 1 or len(files) > 1
+    elif file.is_metaseries:
+        found = read_metaseries(file)
+    special = file.is_metaseries or file.is_ome or file.is_imagej or channels > 1 or len(files) > 1
     found = replace(with_channels(found, channels, found.channels, found.colours), files=files)
     inks = page.photometric == PHOTOMETRIC.SEPARATED
     return replace(

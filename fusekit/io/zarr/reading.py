@@ -32,7 +32,8 @@ def open_zarr(path: Path) -> Scenes:
             apart = {axis: size for axis, size in sizes.items() if axis not in tuple("tczyx")}
             for words, place in places(apart, {}):
                 openers.append((f"{name} {words}".strip(), partial(_frames, path, group, place)))
-    return Scenes(openers, kind)
+    alone = kind != "scenes" and len(openers) == len(found)
+    return Scenes(openers, kind, [path / group.path for _, group in found] if alone else ())
 
 
 def recipe_of(path: Path) -> str:

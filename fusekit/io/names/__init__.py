@@ -1,0 +1,1 @@
+"""Stacks whose planes lie in separate files, which only their names put in order."""
