@@ -54,9 +54,9 @@ from .frames.frame import Frame as Frame
 from .frames.preview import Preview as Preview
 from .frames.region import Region as Region
 from .frames.warp import Warp as Warp
+from .io.reading import scenes_in as scenes_in
 from .runtime.notices import Notice as Notice
 from .runtime.notices import notify as notify
-from .io.reading import scenes_in as scenes_in
 from .runtime.progress import shown_on as shown_on
 from .runtime.stopping import Stopped as Stopped
 from .runtime.stopping import stopped_by as stopped_by

@@ -23,6 +23,8 @@ class Group:
     shared: bool = False
     # The name that it had, or would have, with more or fewer stacks beside it.
     alias: str | None = None
+    # Whether the names of its files tell which plane and channel each is.
+    by_name: bool = False
     # Its name, if its file holds several stacks; and what its files' names mean, if the user said.
     scene: str | None = None
     pattern: str | None = None

@@ -21,7 +21,7 @@ from fusekit.batch.tree import folder_tree, leads_out
 from fusekit.errors import FusekitError, InputError
 from fusekit.io.finding import images_in, natural_order
 from fusekit.io.names.sorting import DERIVED, check_one_series, sorted_out
-from fusekit.io.reading import read_header, readers_named
+from fusekit.io.reading import is_image_folder, read_header, readers_named
 from fusekit.runtime.notices import notify
 
 __all__ = ["Group", "Search", "Split", "Survey", "find_groups", "tell_left_out"]
@@ -79,12 +79,17 @@ class Search:
 
         The files in `without` are not opened, and count as absent.
         """
-        if not os.path.isdir(root):  # noqa: PTH112 - Path.is_dir can raise
+        # Unlike Path's methods, these two never raise.
+        if is_image_folder(root) or (os.path.isfile(root) and readers_named(root)):  # noqa: PTH113
+            groups, left_out = scene_groups(Group(_stem(root), (root,), paged=True)), {}
+        elif os.path.isdir(root):  # noqa: PTH112
+            finder = _StackFinder(root, output, self, without)
+            groups = [*finder.groups_by_name(), *finder.groups_under(root)]
+            left_out = finder.left_out
+        else:
             raise InputError(f"{root}: no such folder.")
-        finder = _StackFinder(root, output, self, without)
-        groups = [*finder.groups_by_name(), *finder.groups_under(root)]
         named = named_apart(groups, output, ("labels", *self.kinds), self.overwrite)
-        return Survey(named, finder.left_out)
+        return Survey(named, left_out)
 
 
 def find_groups(
@@ -145,8 +150,8 @@ class _StackFinder:
         self._named = {*found.left_out, *(file for each in found.stacks for file in each.places)}
         self.left_out |= {file: why for file, why in found.left_out.items() if why != DERIVED}
         if derived := [file for file, why in found.left_out.items() if why == DERIVED]:
-            text = f"Left out {len(derived)} thumbnails, projections or overlays, such as {derived[0]}."
-            notify("input", text)
+            text = f"Left out {len(derived)} thumbnails, projections or overlays"
+            notify("input", f"{text}, such as {derived[0]}.")
         return list(named_groups(found, self._root, pattern))
 
     def groups_under(self, folder: Path) -> list[Group]:

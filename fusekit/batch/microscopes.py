@@ -13,7 +13,7 @@ from fusekit.io.reading import readers_named, scenes_of
 from fusekit.io.scenes import file_name_of
 
 UNREAD = "is in no format that fusekit reads"
-# What lies beside images and holds none: notes, tables, settings, and a camera's or catalogue's own.
+# What lies beside images and holds none: notes, tables, settings, and catalogues.
 _COMPANIONS = frozenset(
     """aae bak cfg cos csv ctg dat db dop htd htm html ini json log lrcat md mes mlf mrf on1 pdf
     pp3 py sh thm toml tsv txt wpi wpp xls xlsx xml xmp yaml yml""".split()  # noqa: SIM905
@@ -30,7 +30,7 @@ def named_groups(found: Sorting, root: Path, pattern: str | None) -> Iterator[Gr
         own = (place / stack.name).as_posix() if stack.name.strip(".") else whole
         shared = counts[stack.folder] > 1
         name, alias = (own, whole) if shared else (whole, own)
-        yield Group(name, stack.files, shared=shared, alias=alias, pattern=pattern)
+        yield Group(name, stack.files, shared=shared, alias=alias, by_name=True, pattern=pattern)
 
 
 def scene_groups(whole: Group) -> list[Group]:

@@ -24,8 +24,7 @@ from fusekit.batch.state import (
     stamps_digest,
 )
 from fusekit.errors import FusekitError, OutputError
-from fusekit.io.opening import open_series
-from fusekit.io.reading import read_header
+from fusekit.io.reading import is_image_folder, read_header
 from fusekit.io.sidecars import sidecars
 from fusekit.outputs.found_edits import found_edits, possible_edits
 from fusekit.outputs.job import Outputs, Retouches, lossless_suffix, run_job
@@ -240,7 +239,7 @@ def _replaceable(
     for name in dict.fromkeys([*drafts, *left_over]):
         if not (path := task.output / name).exists():
             continue
-        digests[name] = file_digest(path) if path.is_file() else ""
+        digests[name] = file_digest(path) if path.is_file() or is_image_folder(path) else ""
         made, recorded = record.made(digests[name]), name in record.files
         refusal = inputs.refusal(path, named=False, made=made or recorded)
         if refusal or not made:

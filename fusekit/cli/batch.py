@@ -78,7 +78,15 @@ def batch(
     )
     with step("Finding stacks"):
         raw = takes_raw(chosen.suffix or "")
-        groups = find_groups(root, output, Split(gap, frames), kinds, raw=raw, overwrite=overwrite, pattern=stacking.pattern)
+        groups = find_groups(
+            root,
+            output,
+            Split(gap, frames),
+            kinds,
+            raw=raw,
+            overwrite=overwrite,
+            pattern=stacking.pattern,
+        )
     if dry_run:
         _show(groups, as_json)
         return

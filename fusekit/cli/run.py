@@ -83,7 +83,13 @@ def run(
     with collecting() as notices, compiling_ahead(kernel_list(method)):
         given, raw = inputs or sample_paths(), takes_raw(output.suffix if output else "")
         series = open_series(
-            given, stacking.channel, time_point, time_as_focus=stacking.time_as_focus, raw=raw, scene=scene, pattern=stacking.pattern
+            given,
+            stacking.channel,
+            time_point,
+            time_as_focus=stacking.time_as_focus,
+            raw=raw,
+            scene=scene,
+            pattern=stacking.pattern,
         )
         how = Options(private_exif=private_exif, bits=bits, **shaping(others))
         outputs = Outputs(output or default_output(series, bits), asked_for(others), how)

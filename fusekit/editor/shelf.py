@@ -99,7 +99,7 @@ class Shelf:
         apart = self.output / f"{export_name(stack)}.{edits_name(time)}"
         if stack.files == tuple(sample_paths()) and not self.path:
             return [apart]
-        return [edits_beside(stack.anchor, stack.paged, time), apart]
+        return [edits_beside(stack.anchor, stack.has_own_edits, time), apart]
 
     def make_output(self) -> None:
         with unwritable(self.output):
@@ -123,7 +123,12 @@ def named_stack(frames: Sequence[Path], pattern: str | None = None) -> Group:
     stack = open_series([frame.absolute() for frame in frames], pattern=pattern)[0]
     data_set = stack.reference.metadata.microscopy
     files = {path.resolve(): path for path in (*stack.paths, *(data_set.files if data_set else ()))}
-    return Group(f"{stack.paths[0].stem}-fused", tuple(files.values()), pattern=pattern)
+    return Group(
+        f"{stack.paths[0].stem}-fused",
+        tuple(files.values()),
+        by_name=bool(data_set),
+        pattern=pattern,
+    )
 
 
 def _is_same(old: Group, new: Group) -> bool:

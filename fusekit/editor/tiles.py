@@ -2,6 +2,7 @@
 
 import re
 import threading
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,6 @@ from fusekit.errors import InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region, crop
 from fusekit.imaging.resampling import shrink
-from fusekit.io.opening import open_stack
 from fusekit.pipeline.survey import survey
 from fusekit.retouch.stencils import photographed
 
@@ -31,11 +31,9 @@ def cover(group: Group) -> bytes:
     if group.error:
         raise InputError(group.error)
     middle = len(group.files) // 2
-    stack = open_stack(
-        group.files if group.paged else group.files[middle - 1 : middle + 1],
-        time=0,
-        time_as_focus=True,
-    )
+    if not (group.paged or group.by_name):
+        group = replace(group, files=group.files[middle - 1 : middle + 1])
+    stack = group.opened(time_as_focus=True)[0]
     small = stack.take([len(stack) // 2]).reduced(max(max(stack.shape) // COVER_SIDE, 1))
     small = survey(small, keep={1})
     display, pixels = BrowserDisplay(small), small.frames[0].read()

@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from fusekit.arrays import Image
 from fusekit.errors import InputError
-from fusekit.frames.format import PixelFormat
 from fusekit.io import limits
 from fusekit.io.axes import frames_along, is_array, own_names
 from fusekit.io.stored import StoredFrame
 
 # Gray or RGB, with alpha.
 _MAX_PICTURE_CHANNELS = 4
-# An array with no more rows than this, and more of everything else, has its channels first.
+# An array with few rows, and more of everything else, has its channels first.
 _FEW_ROWS = 8
 
 
@@ -63,10 +61,14 @@ def open_array(pixels: Any, name: str, copy: bool = False, axes: str | None = No
     if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "uif":
         raise InputError(f"{expected}, not {array.dtype} of shape {array.shape}.")
     rows, columns, channels = np.atleast_3d(array).shape
-    if channels > _MAX_PICTURE_CHANNELS and rows <= _FEW_ROWS and rows < min(columns, channels):
+    if (
+        channels > _MAX_PICTURE_CHANNELS
+        and rows < min(columns, channels)
+        and (rows <= _FEW_ROWS or 4 * rows <= min(columns, channels))
+    ):
         raise InputError(
             f"{expected}, but the shape {array.shape} seems to have its channels first. "
-            'If so, pass axes="ZCYX", in which Z is the list.'
+            'If so, pass axes="ZCYX", in which Z is the list. If not, pass axes="ZYXC".'
         )
     last = "S" if channels in (1, 3, 4) else "C"
     [frame] = frames_along(np.atleast_3d(array)[None], f"ZYX{last}")

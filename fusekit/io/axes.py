@@ -93,7 +93,9 @@ def _usual(shape: tuple[int, ...], dtype: np.dtype[Any]) -> str:
     # Programs keep pictures with alpha in 8 bits, and a microscope's four channels in more.
     if len(shape) == 4 and (shape[3] in (1, 3) or (shape[3] == 4 and dtype == np.uint8)):
         return "ZYXS"
-    raise InputError(f"An array of shape {shape} may have its channels first, second or last. {HOW}")
+    raise InputError(
+        f"An array of shape {shape} may have its channels first, second or last. {HOW}"
+    )
 
 
 def _letters(names: str | Sequence[str], shape: tuple[int, ...]) -> list[str]:

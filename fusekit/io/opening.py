@@ -47,11 +47,13 @@ def open_stack(
             return frames
         names = frames.reference.metadata.channel_names
         return replace(frames, format=matching.guided_by(channel, frames.format, names))
-    first, *later = open_series(frames, channel, time, time_as_focus=time_as_focus, scene=scene, pattern=pattern, axes=axes)
+    first, *later = open_series(
+        frames, channel, time, time_as_focus=time_as_focus, scene=scene, pattern=pattern, axes=axes
+    )
     if later:
         raise InputError(
-            f"{first.reference.path or 'The array'} has {len(later) + 1} time points. Choose one with "
-            "open_stack(..., time=N), or fuse them all with `fusekit run`."
+            f"{first.reference.path or 'The array'} has {len(later) + 1} time points. "
+            "Choose one with open_stack(..., time=N), or fuse them all with `fusekit run`."
         )
     return first
 
@@ -86,7 +88,14 @@ def stack_of(stored: Sequence[StoredFrame], channel: str | int | None = None) ->
         common = matching.guided_by(channel, common, stored[0].metadata.channel_names)
     shape = common.shape
     frames = [
-        Frame(each.name, number, Photograph(each.decode, shape, quick=each.quick), shape, each.path, each.metadata)
+        Frame(
+            each.name,
+            number,
+            Photograph(each.decode, shape, quick=each.quick),
+            shape,
+            each.path,
+            each.metadata,
+        )
         for number, each in enumerate(stored)
     ]
     return Stack(tuple(frames), common, reference=frames[0])
@@ -131,7 +140,10 @@ def open_frames(
     items = [item for item in items if item not in twins]
     paths = [item for item in items if isinstance(item, Path)]
     spread = {path: files_below(path, pattern) for path in paths}
-    found = {path: find_files([path], raw) if not spread[path] else images_in(path, raw) for path in paths}
+    found = {
+        path: find_files([path], raw) if not spread[path] else images_in(path, raw)
+        for path in paths
+    }
     files = [file for each in found.values() for file in each]
     unwanted = {path.resolve() for path in without}
     if paths and len(paths) == len(items):

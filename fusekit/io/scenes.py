@@ -56,8 +56,8 @@ class Scenes:
         raise InputError(
             f"{path} holds {len(names)} {self.kind}"
             + ("" if scene is None else f", and none is '{scene}'")
-            + ". Fuse them all with `fusekit batch`, or choose one with --scene (in Python, scene=), "
-            + f"by number or name ({listed}"
+            + ". Fuse them all with `fusekit batch`, or choose one with --scene "
+            + f"(in Python, scene=), by number or name ({listed}"
             + ("; and so on)." if names[_LISTED:] else ").")
         )
 

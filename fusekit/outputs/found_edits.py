@@ -22,7 +22,7 @@ def found_edits(series: Sequence[Stack], time: int | None = None) -> tuple[Path 
     if not first:
         return ()
     found = series[0].reference.metadata.microscopy
-    paged, anchor = first == second, scene_file(first, found and found.scene)
+    paged, anchor = first == second, scene_file(first, found.scene if found else None)
 
     def beside(*times: int | None) -> Path | None:
         # A folder that holds several stacks has the edits of each under its first file's name.

@@ -100,8 +100,10 @@ def _step_for(result: Result, path: Path) -> float | None:
 
 
 def _depth(result: Result, path: Path) -> Image:
-    step = _step_for(result, path)
-    return result.depth.heights(step * result.planes) if step else result.depth.sixteen_bit()
+    if not (step := _step_for(result, path)):
+        return result.depth.sixteen_bit()
+    recorded = result.recorded_planes
+    return result.depth.heights(step * result.planes if recorded is None else recorded)
 
 
 def _depth_metadata(result: Result, path: Path) -> Metadata:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from fusekit import __version__
 from fusekit.arrays import Floats, Image
 from fusekit.frames.frame import Frame
@@ -82,9 +84,18 @@ class Result:
     @cached_property
     def planes(self) -> Floats:
         """Each frame's place along the axis, in steps."""
-        from fusekit.outputs.planes import focal_planes
+        from fusekit.scene.planes import focal_planes
 
+        if (recorded := self.recorded_planes) is not None and (step := self.scale.z_step):
+            return np.concatenate([[0], np.abs(np.diff(recorded)).cumsum()]) / step
         return focal_planes(self.fusion.stack, self.opened or self.fusion.stack)
+
+    @property
+    def recorded_planes(self) -> Floats | None:
+        """Each frame's height in micrometres, if the file gives it and no option overrules it."""
+        from fusekit.scene.planes import recorded_planes
+
+        return None if self.options.z_step else recorded_planes(self.fused.stack)
 
     @property
     def scale(self) -> Microscopy:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fusekit.arrays import Image, Ints
+from fusekit.arrays import Floats, Image, Ints
 from fusekit.composers import Labelling
 from fusekit.errors import RecipeError
 from fusekit.frames.diagnosis import Diagnosis
@@ -131,6 +131,21 @@ class Fusion:
     def depth(self) -> Image:
         """Depth, interpolated between frames: 0 at the first in `stack`, 65535 at the last."""
         return self.depth_map.sixteen_bit()
+
+    def heights(self, z_step: float | None = None) -> Floats:
+        """For each pixel, and NaN where sections show nothing to measure.
+
+        If the file gives its planes' places, they are micrometres above the lowest. Otherwise, or
+        with `z_step`, they count from the input's first frame, in its unit or in steps.
+        """
+        from fusekit.scene.planes import recorded_planes
+
+        planes = None if z_step else recorded_planes(self.stack)
+        if planes is None:
+            planes = (z_step or 1.0) * np.array(
+                [frame.number for frame in self.stack.frames], float
+            )
+        return self.depth_map.heights(planes)
 
     def confidence(self) -> Image:
         """From 0 where depth is only filled in to 255 where it is surely measured."""

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from scipy import ndimage
 
 import fusekit
 from fusekit import FusekitError, open_stack
 from fusekit.io.opening import open_series
-from fusekit.io.reading import read_image, scenes_in
+from fusekit.io.reading import read_header, read_image
+from fusekit.runtime.atomic import files_in
 from fusekit.runtime.notices import collecting
 from tests.io import microscope_files as made
 from tests.io.microscope_files import COLOURS, INTERVAL, NAMES, PIXEL
@@ -67,6 +69,13 @@ WRITERS = {
     "old.zarr": lambda path, data, z: write_plate(path, data, z, 2),
     "a.ome.tif": write_ome,
 }
+SCENES = {
+    "a.czi": ["P1", "P2"],
+    "a.nd2": ["P1", "P2"],
+    "a.lif": ["Scan tile 0", "Scan tile 1"],
+    "a.ome.zarr": ["B3 field 0", "B4 field 0"],
+    "a.ome.tif": ["Image0", "Image1"],
+}
 
 
 def last_scene(name):
@@ -89,6 +98,43 @@ def test_planes_scale_and_channels(tmp_path, name):
     assert found.z_positions == pytest.approx(DOWN)
     wanted = (("435 nm", "679 nm"), ()) if name == "a.dv" else (NAMES, COLOURS)
     assert (found.channels, found.colours) == wanted
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_a_scene_is_chosen_by_name_or_number(cli, name):
+    WRITERS[name](Path(name), DATA, DOWN)
+    assert fusekit.scenes_in(name) == SCENES[name]
+    for number, scene in enumerate(SCENES[name]):
+        np.testing.assert_array_equal(planes_of(name, scene), DATA[number])
+    message = cli.error("run", name)
+    assert "--scene" in message and f"1: {SCENES[name][1]}" in message
+    assert "none is '2'" in cli.error("run", name, "--scene", 2)
+
+
+def test_a_file_of_one_stack_has_no_other_scene(cli):
+    write_ome("a.ome.tif", DATA[:1], DOWN)
+    assert fusekit.scenes_in("a.ome.tif") == [""]
+    assert "no scene '1'" in cli.error("run", "a.ome.tif", "--scene", 1)
+
+
+@pytest.mark.parametrize("name", ["a.czi", "a.nd2", "a.lif", "a.dv", "a.ome.zarr"])
+def test_the_result_is_that_of_the_ome_tiff_twin(cli, name):
+    for given, result in ((name, "own.ome.tif"), ("a.ome.tif", "twin.ome.tif")):
+        WRITERS[given](Path(given), DATA, DOWN)
+        cli.json("run", given, "--scene", last_scene(given), "-o", result, *QUICK)
+    np.testing.assert_array_equal(tifffile.imread("own.ome.tif"), tifffile.imread("twin.ome.tif"))
+    own, twin = (read_header(Path(f"{n}.ome.tif"))[0].metadata.microscopy for n in ("own", "twin"))
+    assert (own.pixel_size, twin.channels, twin.colours) == ((PIXEL, PIXEL), NAMES, COLOURS)
+
+
+@pytest.mark.parametrize("kept", [0.05, 0.5, 0.97])
+@pytest.mark.parametrize("name", ["a.czi", "a.nd2", "a.lif", "a.dv", "a.ome.zarr"])
+def test_a_truncated_file_gets_one_message(cli, name, kept):
+    WRITERS[name](path := Path(name), DATA, DOWN)
+    last = [file for file in files_in(path) if file.name != "zarr.json"][-1]
+    last.write_bytes(last.read_bytes()[: round(kept * last.stat().st_size)])
+    message = cli.error("run", name, "--scene", last_scene(name), *QUICK)
+    assert name in message and "truncated or damaged" in message
 
 
 @pytest.mark.parametrize("name", ["a.czi", "a.nd2"])
@@ -120,6 +166,17 @@ def test_a_colour_camera_gives_a_photograph(tmp_path, compression):
     stack = open_stack(path)
     np.testing.assert_array_equal(list(stack.images()), rgb)
     assert not stack.reference.metadata.channel_names
+
+
+@pytest.mark.parametrize("z", [[0, 4, 8, 9, 10], [50, 49, 48, 44, 40]], ids=["up", "down"])
+def test_heights_follow_each_planes_position(cli, z):
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 900, (64, 96)), 0.7)
+    planes = [ndimage.gaussian_filter(2000 + texture, 1.5 * abs(plane - 2)) for plane in range(5)]
+    write_ome("a.ome.tif", np.repeat(np.uint16(planes)[None, None, :, None], 2, 3), z)
+    cli.json("run", "a.ome.tif", "--depth", "own.tif", "--no-align")
+    assert np.nanmedian(tifffile.imread("own.tif")) == pytest.approx(8, abs=0.3)
+    cli.json("run", "a.ome.tif", "--depth", "given.tif", "--no-align", "--z-step", "1um")
+    assert np.nanmedian(tifffile.imread("given.tif")) == pytest.approx(2, abs=0.1)
 
 
 def test_imagej_keeps_its_colours(cli):
@@ -175,6 +232,18 @@ def test_a_failed_run_leaves_no_ome_zarr(cli, monkeypatch):
     assert "No space left" in cli.error("run", "a.ome.tif", *QUICK, "-o", "out.zarr")
 
 
+def test_a_batch_reads_and_writes_stores(cli, in_process):
+    Path("in").mkdir()
+    write_plate("in/a.ome.zarr", DATA[:1], DOWN)
+    made.write_deltavision(Path("in/b.dv"), DATA[0], DOWN)
+    asked = "batch", "in", "-o", "out", "--format", "ome.zarr", *QUICK
+    assert [each["outputs"] for each in cli.json(*asked)] == [["a.ome.zarr"], ["b.ome.zarr"]]
+    assert {each["status"] for each in cli.json(*asked)} == {"skipped"}
+    zarr.open_array("in/a.ome.zarr/B/3/0/s0")[0, 0, 0] = 7
+    assert [each["status"] for each in cli.json(*asked, "--overwrite")] == ["fused", "skipped"]
+    assert {each["status"] for each in cli.json(*asked, "--channel", 0)} == {"fused"}
+
+
 def test_an_image_within_a_store_opens_by_its_path(tmp_path):
     write_plate(tmp_path / "a.zarr", DATA, DOWN)
     np.testing.assert_array_equal(planes_of(tmp_path / "a.zarr/B/4/0"), DATA[1])
@@ -203,7 +272,7 @@ def test_public_twins(data, name, twin):
 )
 def test_public_files(data, name, scenes, shape, pixel, step, first):
     path = data / "microscopy" / name
-    assert (len(scenes_in(path)), planes_of(path, scenes - 1).shape) == (scenes, shape)
+    assert (len(fusekit.scenes_in(path)), planes_of(path, scenes - 1).shape) == (scenes, shape)
     found = open_stack(path, time=0, scene=0).reference.metadata.microscopy
     assert found.pixel_size == pytest.approx((pixel, pixel), 1e-5)
     assert np.diff(found.z_positions) == pytest.approx(step, 1e-4)

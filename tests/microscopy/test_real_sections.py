@@ -53,3 +53,19 @@ def test_the_ground_is_as_dark_and_as_calm_as_one_section(data):
     ground = ndimage.minimum_filter(glow < np.percentile(glow, 25), 15)
     assert image[ground].mean() < volume[:, ground].mean() + 0.5
     assert image[ground].std() < 1.1 * volume[:, ground].std()
+
+
+def test_heights_follow_uneven_steps(data, cli):
+    uneven = data / "microscopy/uneven-steps.ome.tif"
+    cli.json("run", uneven, "--depth", "heights.tif")
+    heights = tifffile.imread("heights.tif")
+    assert np.nanmedian(heights) == pytest.approx(20, abs=2)
+    np.testing.assert_allclose(fuse(uneven).heights(), heights, atol=1e-3)
+
+
+def test_heights_are_on_the_cell_and_nowhere_else(data):
+    fusion = fuse(data / "stacks/tubules31")
+    heights, glow = fusion.heights(0.2), ndimage.gaussian_filter(fusion.image.astype(float), 2)
+    on_cell = heights[glow > np.percentile(glow, 99)]
+    assert np.isfinite(on_cell).mean() > 0.9 and np.nanstd(on_cell) > 0.2
+    assert np.isnan(heights[glow < np.percentile(glow, 25)]).mean() > 0.95

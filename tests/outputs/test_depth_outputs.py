@@ -12,8 +12,8 @@ from PIL import Image
 
 from fusekit import FusekitError, Recipe, fuse, open_stack
 from fusekit.outputs.job import Outputs, run_job, write_fusion
-from fusekit.outputs.planes import focal_planes
 from fusekit.outputs.result import Options
+from fusekit.scene.planes import focal_planes
 from fusekit.synthetic import Scene, Surface, render
 
 CARD = np.s_[30:90, 50:110]

@@ -24,7 +24,11 @@ def files_below(path: Path, pattern: str | None) -> list[Path]:
     # Without a pattern, there are at most folders of time points, with those of planes in them.
     for _ in range(folders_in(pattern) if pattern else 2):
         children = (child for folder in level for child in sorted(folder.glob("[!.]*")))
-        level = [each for each in children if (pattern or AXIS_FOLDER.fullmatch(each.name)) and each.is_dir()]
+        level = [
+            each
+            for each in children
+            if (pattern or AXIS_FOLDER.fullmatch(each.name)) and each.is_dir()
+        ]
         files += [file for folder in level for file in images_in(folder)]
     return files
 
@@ -44,10 +48,14 @@ def frames_by_name(
     try:
         _, opener = scenes.chosen(folder, scene)
     except InputError as error:
-        raise InputError(f"{error} If the names mean something else, say so with --pattern.") from None
+        raise InputError(
+            f"{error} If the names mean something else, say so with --pattern."
+        ) from None
     planes = {file for each in found.stacks for file in each.places}
     others = [file for file in files if file not in planes]
     if others:
         text = f"Left out {others[0]}" + (f" and {len(others) - 1} more" if others[1:] else "")
-        notify("input", f"{text}, which the names show to be no planes.", files=list(map(str, others)))
+        notify(
+            "input", f"{text}, which the names show to be no planes.", files=list(map(str, others))
+        )
     return list(opener())

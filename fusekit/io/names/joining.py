@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from natsort import natsorted, ns
@@ -43,7 +42,9 @@ def joined(stack: NamedStack) -> list[StoredFrame]:
     times = times[: complete_times(stack.folder / stack.name, [not each for each in missing])]
     middle = [planes[times[0], depths[len(depths) // 2], channel] for channel in channels]
     tints = [_tint(each) if channels[1:] else "" for each in middle]
-    found = _described(stack, middle, channels, tints, [planes[times[0], z, channels[0]] for z in depths], depths)
+    found = _described(
+        stack, middle, channels, tints, [planes[times[0], z, channels[0]] for z in depths], depths
+    )
     return [
         _frame([planes[time, z, channel] for channel in channels], tints, found, number)
         for number, time in enumerate(times)
@@ -121,18 +122,28 @@ def _described(
             names += [f"{label} {part}".strip() for part in parts]
             colours += own.colours or [""] * count
     first = samples[0].metadata.microscopy or Microscopy()
-    heights = [each.metadata.microscopy.z_positions[:1] for each in sweep if each.metadata.microscopy]
+    heights = [
+        each.metadata.microscopy.z_positions[:1] for each in sweep if each.metadata.microscopy
+    ]
     positions = [z for each in heights for z in each]
     if first.z_step and len(set(positions)) < len(depths) and all(map(str.isdecimal, depths)):
         # A plane that was deleted leaves its gap.
         positions = [first.z_step * (int(z) - int(depths[0])) for z in depths]
-    found = calibration(*(first.pixel_size or (None, None)), first.z_step, len(depths), positions)
-    found = replace(found, interval=first.interval, imagej=first.imagej, files=tuple(file.resolve() for file in stack.places))
+    width, height = first.pixel_size or (None, None)
+    found = calibration(width, height, first.z_step, len(depths), positions)
+    found = replace(
+        found,
+        interval=first.interval,
+        imagej=first.imagej,
+        files=tuple(file.resolve() for file in stack.places),
+    )
     in_colour = not channels[1:] and samples[0].format.colours == 3 and not first.channels
     return found if in_colour else with_channels(found, len(names), names, colours)
 
 
-def _frame(planes: Sequence[StoredFrame], tints: Sequence[str], found: Microscopy, time: int) -> StoredFrame:
+def _frame(
+    planes: Sequence[StoredFrame], tints: Sequence[str], found: Microscopy, time: int
+) -> StoredFrame:
     first = planes[0]
     frame = replace(first, metadata=replace(first.metadata, microscopy=found), time=time)
     if not planes[1:]:
@@ -149,4 +160,6 @@ def _frame(planes: Sequence[StoredFrame], tints: Sequence[str], found: Microscop
 
 def _decode(planes: Sequence[StoredFrame], tints: Sequence[str]) -> Image:
     images = (plane.load()[..., : plane.format.colours] for plane in planes)
-    return np.dstack([each.max(axis=2) if tint else each for each, tint in zip(images, tints, strict=True)])
+    return np.dstack(
+        [each.max(axis=2) if tint else each for each, tint in zip(images, tints, strict=True)]
+    )

@@ -85,11 +85,14 @@ def _by_labels(path: str) -> Place:
     if _MERGED.fullmatch(parts.get("channel", "")):
         rank = OVERLAY
     stack = re.sub("\0+", "_", name).replace("__", "_").strip("-_ ")
-    return _place(folder, stack, parts, rank if "z" in parts else PROJECTION)._replace(certain=False)
+    return _place(folder, stack, parts, rank if "z" in parts else PROJECTION)._replace(
+        certain=False
+    )
 
 
 def _place(folder: str, stack: str, parts: Mapping[str, str], rank: int = PLANE) -> Place:
-    return Place(folder, stack, *(parts.get(axis, "") for axis in ("z", "channel", "time")), rank=rank)
+    z, channel, time = (parts.get(axis, "") for axis in _LABELS)
+    return Place(folder, stack, z, channel, time, rank)
 
 
 def parser_for(pattern: str | None) -> Parser:

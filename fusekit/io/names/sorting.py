@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import combinations
 from operator import attrgetter
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from fusekit.errors import FusekitError, InputError
-from fusekit.io.names.patterns import AXIS_FOLDER, PROJECTION, THUMBNAIL, Place, parser_for
+from fusekit.io.names.patterns import PROJECTION, THUMBNAIL, Place, parser_for
 from fusekit.io.reading import read_header
 from fusekit.io.stored import StoredFrame
 
@@ -33,7 +32,11 @@ class NamedStack:
     @property
     def files(self) -> tuple[Path, ...]:
         """By time, Z and channel."""
-        return tuple(natsorted(self.places, lambda file: attrgetter("time", "z", "channel")(self.places[file])))
+        return tuple(
+            natsorted(
+                self.places, lambda file: attrgetter("time", "z", "channel")(self.places[file])
+            )
+        )
 
     @property
     def is_plain(self) -> bool:
@@ -63,7 +66,9 @@ def sorted_out(files: Iterable[Path], pattern: str | None = None) -> Sorting:
         best = max(place.rank for place in places.values())
         planes = {file: place for file, place in places.items() if place.rank == best}
         if best == THUMBNAIL or pattern or (best > PROJECTION and _are_planes(planes)):
-            found.left_out.update((file, DERIVED) for file in places if file not in planes or best == THUMBNAIL)
+            found.left_out.update(
+                (file, DERIVED) for file in places if file not in planes or best == THUMBNAIL
+            )
             if best > THUMBNAIL:
                 found.stacks.append(NamedStack(Path(folder), name, planes))
     return found
@@ -71,7 +76,10 @@ def sorted_out(files: Iterable[Path], pattern: str | None = None) -> Sorting:
 
 def _are_planes(places: dict[Path, Place]) -> bool:
     """A camera can have a Z in its name, and a file's own account of its axes comes first."""
-    if not any(each.certain for each in places.values()) and len({p.z for p in places.values()}) < 2:
+    if (
+        not any(each.certain for each in places.values())
+        and len({p.z for p in places.values()}) < 2
+    ):
         return False
     if not (frames := _header(next(iter(places)))):
         return True
@@ -111,5 +119,3 @@ def _is_instrument_data(file: Path) -> bool:
     if len(frames) != 1 or frames[0].metadata.is_from_camera:
         return False
     return frames[0].format.colours != 3 or frames[0].metadata.is_measured
-
-

@@ -18,5 +18,7 @@ def read_metaseries(file: TiffFile) -> Microscopy:
     return replace(
         calibration(width, height, None, 1),
         channels=(str(plane.get("_IllumSetting_", "")),),
-        z_positions=(float(plane["z-position"]),) if "z-position" in plane and len(file.pages) == 1 else (),
+        z_positions=(float(plane["z-position"]),)
+        if "z-position" in plane and len(file.pages) == 1
+        else (),
     )

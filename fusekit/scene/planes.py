@@ -24,3 +24,11 @@ def focal_planes(used: Stack, opened: Stack) -> Floats:
             if (np.diff(planes) > 0).all():
                 return planes
     return np.arange(len(used), dtype=np.float64)
+
+
+def recorded_planes(used: Stack) -> Floats | None:
+    """In micrometres above the sweep's lowest plane, if the file says where each frame was taken."""
+    found, numbers = used.reference.metadata.microscopy, [frame.number for frame in used.frames]
+    if not (found and found.z_step and len(found.z_positions) > max(numbers)):
+        return None
+    return np.array(found.z_positions)[numbers] - min(found.z_positions)
