@@ -87,7 +87,7 @@ class Result:
         from fusekit.scene.planes import focal_planes
 
         if (recorded := self.recorded_planes) is not None and (step := self.scale.z_step):
-            return np.concatenate([[0], np.abs(np.diff(recorded)).cumsum()]) / step
+            return np.cumsum(np.abs(np.diff(recorded, prepend=recorded[0])) / step)
         return focal_planes(self.fusion.stack, self.opened or self.fusion.stack)
 
     @property

@@ -27,8 +27,8 @@ def focal_planes(used: Stack, opened: Stack) -> Floats:
 
 
 def recorded_planes(used: Stack) -> Floats | None:
-    """In micrometres above the sweep's lowest plane, if the file says where each frame was taken."""
+    """In micrometres above the sweep's lowest plane, if the file gives their places."""
     found, numbers = used.reference.metadata.microscopy, [frame.number for frame in used.frames]
     if not (found and found.z_step and len(found.z_positions) > max(numbers)):
         return None
-    return np.array(found.z_positions)[numbers] - min(found.z_positions)
+    return np.asarray(np.subtract(found.z_positions, min(found.z_positions))[numbers])
