@@ -62,7 +62,9 @@ def _spoilt(stack: Stack, thumbnails: Sequence[Thumbnail]) -> dict[int, str]:
     offset = stack.levels.black * stack.levels.gain
     lights = np.array([each.image.mean() for each in thumbnails]) + offset
     # Of two middle frames the brighter sets the level, since flashes fail by being too dark.
-    usual = int(np.argsort(lights)[len(lights) // 2])
+    order = np.argsort(lights).tolist()
+    showing = [at for at in order if not thumbnails[at].is_blank] or order
+    usual = showing[len(showing) // 2]
     spoilt = {}
     for at, each in enumerate(thumbnails):
         if 0 <= MISFIRE * lights[at] < lights[usual]:

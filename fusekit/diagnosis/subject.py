@@ -47,14 +47,15 @@ def subject_of(stack: Stack, pyramids: Pyramids) -> tuple[Subject, str]:
         *threads.parallel_map(lambda at: _describe(pyramids, at), range(len(stack))), strict=True
     )
     darkest, ground = np.quantile(lights, [0.01, 0.5])
-    if ground - darkest > 255 * EMPTY:
+    signed, unsigned = np.sum(cubes, axis=0)
+    # Misfires leave a dark ground too, but the other frames then have clearly dark detail.
+    if ground - darkest > 255 * EMPTY or signed < GLOWING / 2 * unsigned:
         return "surface", "content"
     # Defocus only spreads light, whereas thin sections leave the bright places empty. One empty
     # frame may be a misfire.
     dim, bright = np.maximum(np.sort(lights, axis=0)[[1, -1]] - ground, 0)
     if np.vdot(dim, bright) < EMPTY * np.vdot(bright, bright) and bright.max() > 255 * EMPTY:
         return "sections", "content"
-    signed, unsigned = np.sum(cubes, axis=0)
     if signed <= GLOWING * unsigned:
         return "surface", "content"
     pixels = _preview(stack, int(np.argmax(cubes, axis=0)[0]))

@@ -142,6 +142,14 @@ def test_one_usable_frame_is_refused_with_the_cause(cards, gain, align):
         fuse([cards[0], cast(cards[1] * float(gain), np.uint8)], align=align)
 
 
+def test_misfires_in_most_frames_make_no_sections(cards):
+    black = np.zeros_like(cards[0])
+    with pytest.raises(InputError, match="frame 1 is too dark; frame 2 is too dark"):
+        fuse([cards[0], black, black])
+    fusion = fuse([black, cards[1], black, cards[3], black])
+    assert [frame.number for frame in fusion.stack.frames] == [1, 3]
+
+
 def test_a_step_that_leaves_one_frame_is_refused_by_name(cards):
     class Picky(Step):
         def apply(self, stack):
