@@ -70,7 +70,7 @@ def real_inputs() -> Iterator[tuple[str, list[Path]]]:
     """The photographed stacks: whole, and as every so many frames, leaving about three or five."""
     for each in sorted(folder("stacks").iterdir()):
         frames = images_in(each)
-        if len(frames) > 1 and read_image(frames[0]).ndim == 3:
+        if len(frames) > 1 and read_image(frames[0]).shape[-1] >= 3:
             for step in sorted({1, *(max((len(frames) - 1) // gaps, 1) for gaps in (2, 4))}):
                 yield each.name + f":{step}" * (step > 1), frames[::step]
 
@@ -97,17 +97,23 @@ def real() -> bool:
     OUTPUT.mkdir(parents=True, exist_ok=True)
     losses: dict[str, dict[str, float]] = {}
     for name, frames in real_inputs():
-        fuser, details, losses[name] = Fuser(frames), dict[str, Floats](), {}
+        fuser, details, losses[name] = Fuser(frames), dict[object, Floats](), {}
         sheet = OUTPUT / f"{name.replace(':', '-')}.png"
         sheet.unlink(missing_ok=True)
         for rule in RULES:
             fusion = fuser.without(rule)
-            if (steps := repr(fusion.recipe.prepare)) not in details:
+            # The default's aligned frames serve every result that has the same frames and warps.
+            view = len(fusion.stack), RULES[rule].get("prepare.motion")
+            if view not in details:
                 each = (tool("lost").detail(image[..., :3]) for image in fusion.stack.images())
-                details = {steps: np.array(list(each))}
-            losses[name][rule] = lost_detail(
-                fusion, details[steps], sheet if rule == DEFAULT else None
-            )
+                details[view] = np.array(list(each))
+            if rule == DEFAULT:
+                image = fusion.image
+            elif np.array_equal(fusion.image, image):
+                losses[name][rule] = losses[name][DEFAULT]
+                continue
+            own = sheet if rule == DEFAULT else None
+            losses[name][rule] = lost_detail(fusion, details[view], own)
         print(name, *(f"{each:.2f}" for each in losses[name].values()), file=sys.stderr)
     print(f"Of {len(losses)} real inputs, those whose lost detail a rule changes by over {LOSS}:\n")
     print("| Rule | Loses less | Loses more |\n|---|---|---|")

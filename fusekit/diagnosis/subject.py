@@ -54,8 +54,12 @@ def subject_of(stack: Stack, pyramids: Pyramids) -> tuple[Subject, str]:
     # Defocus only spreads light, whereas thin sections leave the bright places empty. One empty
     # frame may be a misfire.
     dim, bright = np.maximum(np.sort(lights, axis=0)[[1, -1]] - ground, 0)
-    if np.vdot(dim, bright) < EMPTY * np.vdot(bright, bright) and bright.max() > 255 * EMPTY:
-        return "sections", "content"
+    vanishes = np.vdot(dim, bright) < EMPTY * np.vdot(bright, bright)
+    if vanishes and bright.max() > 255 * EMPTY:
+        # A glint's clipped light also comes from nowhere, but is white in a colour picture.
+        pixels = _preview(stack, int(np.argmax(np.sum(lights, axis=(1, 2)))))
+        white = (pixels.min(axis=2) >= stack.levels.white).any()
+        return "surface" if white and not is_dyed(pixels) else "sections", "content"
     if signed <= GLOWING * unsigned:
         return "surface", "content"
     pixels = _preview(stack, int(np.argmax(cubes, axis=0)[0]))

@@ -32,10 +32,11 @@ PRIOR = 0.5
 LEVELS = (1, 0, 0)
 # A block is lost if what it cannot explain is as much as a shift of this many pixels would cause.
 LOST = 1.0
-# A flow that stretches or shears by more than this has torn the picture, as at an occlusion.
-TORN = 0.4
 # Under steady light, the rows or columns of two frames typically differ by less than this share.
 BANDS = 0.02
+# A flow that takes under this share of the photograph that it fills has smeared it, as over what a
+# near object hid. One that takes more only skips what that object now hides.
+TORN = 0.5
 
 
 def moves_locally(blocks: Blocks) -> bool:
@@ -99,8 +100,10 @@ def local_flow(
 
 def untorn(flow: Floats, cell: float) -> Mask:
     """The cells that show their part of the scene in its right shape."""
-    strain = np.maximum(*(_length(change) for change in np.gradient(flow / cell, axis=(0, 1))))
-    return np.asarray(strain <= TORN)
+    down, across = (each @ [1, 1j] for each in np.gradient(flow / cell, axis=(0, 1)))
+    # The lesser singular value of the Jacobian, which is negative in a fold.
+    least = np.abs(1 + (across - 1j * down) / 2) - np.abs(across + 1j * down) / 2
+    return np.asarray(least >= TORN)
 
 
 def _banded_like(levels: list[Floats], other: Floats) -> list[Floats]:

@@ -101,14 +101,15 @@ def test_parallax_leaves_far_less_than_any_homography_does():
     assert mismatch() < 0.7 * mismatch(motion="perspective")
 
 
-def test_a_torn_place_is_masked():
+@pytest.mark.parametrize(("jump", "shown"), [(-8, False), (8, True)], ids=["smears", "skips"])
+def test_a_torn_place_is_masked_if_it_smears(jump, shown):
     from fusekit import Warp
     from fusekit.registration.framing import moved
 
     flow = np.zeros((45, 60, 2), np.float32)
-    flow[:, 30:, 0] = 8
+    flow[:, 30:, 0] = jump
     frame = moved(open_stack(rendered().frames).frames[0], Warp(flow=flow, cell=4), 1)
-    assert frame.covers(np.array([100.0, 120, 140]), np.full(3, 90.0)).tolist() == [1, 0, 1]
+    assert frame.covers(np.array([100.0, 120, 140]), np.full(3, 90.0)).tolist() == [1, shown, 1]
 
 
 def test_small_biases_do_not_add_up_along_a_deep_stack():
