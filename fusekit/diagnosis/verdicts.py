@@ -10,16 +10,13 @@ from fusekit.diagnosis.nearness import nearest_end
 from fusekit.diagnosis.subject import subject_of
 from fusekit.frames.diagnosis import End, Membership, Subject
 from fusekit.frames.stack import Stack
-from fusekit.registration.pyramid import Pyramids
+from fusekit.registration.pyramid import GLANCE, Pyramids
 from fusekit.runtime.notices import notify
-
-# Enough to tell one scene from another, and to match keypoints.
-PIXELS = 120_000
 
 
 def with_subject(stack: Stack, given: Subject | Literal["auto"] = "auto") -> Stack:
     """For a stack whose levels and noise are known."""
-    found = subject_of(stack, Pyramids(stack, PIXELS)) if given == "auto" else (given, "given")
+    found = subject_of(stack, Pyramids(stack, GLANCE)) if given == "auto" else (given, "given")
     stack = with_verdict(stack, "subject", *found)
     if stack.diagnosis.subject != "sections":
         return stack
@@ -28,7 +25,7 @@ def with_subject(stack: Stack, given: Subject | Literal["auto"] = "auto") -> Sta
 
 def with_membership(stack: Stack, *, any_instrument: bool = False) -> Stack:
     """For a stack whose subject is known."""
-    found = membership_of(stack, Pyramids(stack, PIXELS), any_instrument=any_instrument)
+    found = membership_of(stack, Pyramids(stack, GLANCE), any_instrument=any_instrument)
     return with_verdict(stack, "membership", found, "content")
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from fusekit.arrays import Floats, Ints
 from fusekit.frames.stack import Stack
 from fusekit.registration.correlation import RELATED, Thumbnail, correlation
-from fusekit.registration.pyramid import Pyramids
+from fusekit.registration.pyramid import GLANCE, Pyramids
 from fusekit.runtime import threads
 
-PIXELS = 100_000
 # The side of a sharpness map, coarse enough to ignore misalignment; and its number of scales,
 # since the finest shows only noise in very blurred frames.
 MAP_SIDE, SCALES = 8, 3
@@ -31,13 +30,11 @@ JUMP = 1.4
 LEAP, STRIDE = 0.6, 2.5
 # Detail below this share of the stack's mean is the veil of something else, or noise.
 FLOOR = 0.5
-# Passes of 2-opt. More seldom change anything.
-SWEEPS = 4
 
 
 def better_order(stack: Stack) -> list[int] | None:
     """Positions in a clearly better order than the given one, if there is any."""
-    pyramids = Pyramids(stack, PIXELS)
+    pyramids = Pyramids(stack, GLANCE)
 
     def describe(position: int) -> tuple[Floats, Thumbnail]:
         thumbnail = Thumbnail.of(pyramids[position], pyramids.noise)
@@ -117,7 +114,9 @@ def _short_path(maps: Floats) -> Ints:
         remaining = distances(path[count - 1])
         remaining[path[:count]] = np.inf
         path[count] = remaining.argmin()
-    for _ in range(SWEEPS):
+    before = path[:0]
+    while not np.array_equal(path, before):
+        before = path.copy()
         # The step after each stop. A path's ends cost nothing.
         steps = np.r_[_steps(maps[path]), 0]
         for first in range(len(path) - 1):

@@ -6,7 +6,7 @@ from typing import Any
 from fusekit.recipes.specs import ORIGIN
 from fusekit.registry.component import Component
 
-# `spill` with its default charge of 0.2 acts like `reblur` with a strength of 3.
+# `spill` with its default charge of 0.2 becomes `reblur` with its default strength of 3.
 STRENGTH_PER_CHARGE = 15
 # What format 1 did on optical sections without saying so, unless `scientific` was true.
 SECTIONS_UNARY = {"occlusion": False, "movement": False, "clipping": False, "spots": True}

@@ -23,8 +23,6 @@ CLIPPED = 0.01
 SPECKS = 0.03
 # Coarse detail that is within this factor of the noise's variance tells nothing.
 NOISE_MARGIN = 8
-# With this added to the moments, two constant images are alike; in squared levels.
-TINY = 1e-6
 
 
 class Thumbnail(NamedTuple):
@@ -55,7 +53,7 @@ class Thumbnail(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        return self.contrast**2 <= NOISE_MARGIN * self.noise + TINY
+        return self.contrast**2 <= NOISE_MARGIN * self.noise
 
     def has_ground(self, blank: Self) -> bool:
         """Whether it is mostly of the tone that a blank frame has."""
@@ -92,6 +90,6 @@ def correlation(fixed: Thumbnail, moving: Thumbnail, homography: Floats | None =
         if not overlap.any():
             return 0.0
         a, b = a[overlap], b[overlap]
-    floor = NOISE_MARGIN * min(fixed.noise, moving.noise) + TINY
+    floor = NOISE_MARGIN * min(fixed.noise, moving.noise)
     aa, bb, ab = (float(np.vdot(x, y)) / a.size + floor for x, y in ((a, a), (b, b), (a, b)))
     return float(ab / (aa * bb) ** 0.5)

@@ -5,6 +5,7 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image
 
+# The strongest that are kept. Matching costs their square, and a motion needs only a twentieth.
 KEYPOINTS = 800
 # Lowe's test: the best match must be this much nearer than the second.
 RATIO = 0.8

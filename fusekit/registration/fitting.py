@@ -35,6 +35,7 @@ PRIOR = np.array([10, 10, 3, 3, 1, 1, 1, 1])
 # No match counts for more than the best of this rank, so that a few marks on the sensor, which
 # match perfectly, cannot outweigh a noisy scene.
 FIRM_RANK = 60
+# Of reweighting the outliers. A fit that has not settled by then goes on at the next pass.
 ITERATIONS = 4
 
 

@@ -16,6 +16,8 @@ from fusekit.imaging.values import weighted_sum
 SIDE = 16
 # The most pixels in the finest level. Motion is found to a few hundredths of one of them.
 PIXELS = 300_000
+# Enough of them to tell one scene from another, to match keypoints and to find the order.
+GLANCE = 120_000
 # The shorter side of the coarsest level is at least this long.
 COARSEST = 40
 # The σ with which each level is smoothed, so that it can be differentiated and interpolated.

@@ -10,6 +10,8 @@ from fusekit.frames.diagnosis import End
 from fusekit.registry.component import Component
 
 T = TypeVar("T")
+# Gray above this may have been clipped: a cell at the rim of a glint is not wholly white.
+CLIPPED = 240
 
 
 @dataclass(frozen=True, eq=False)

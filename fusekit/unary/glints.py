@@ -5,14 +5,15 @@ from pydantic import Field
 
 from fusekit.arrays import Floats
 from fusekit.imaging.blurring import blur, reach
-from fusekit.unary import Evidence
+from fusekit.unary import CLIPPED, Evidence
 from fusekit.unary.softmax import Softmax
 
+# The usual exponent from stored values to light.
 GAMMA = 2.2
 # Linear light is totalled over a Gaussian window of this σ, in cells.
 WINDOW = 8
-# A glint is at least this gray, in a window that holds less than this share of white.
-CLIPPED, DARK = 240, 0.3
+# A glint lies in a window that holds less than this share of white.
+DARK = 0.3
 # Blur conserves light, so a frame with this many times the total shows what clipping had hidden.
 SURPLUS = 1.5
 # Differences in gray below this are noise.

@@ -12,9 +12,9 @@ from fusekit.runtime.notices import notify
 from fusekit.unary import Evidence
 from fusekit.unary.ratio import Ratio
 
-# What a frame pays for showing a passing body, for each position that it lies from a spot, and for
+# What a frame pays for a passing body or for each position that it lies from a spot, and for
 # each that it lies behind an opaque part. Each outweighs the seams round the least such thing.
-PASSING, SPOT, HIDDEN = 20.0, 20.0, 3.0
+BARRED, HIDDEN = 20.0, 3.0
 # A run mentions motion in this share of the picture or more.
 NOTABLE = 0.01
 
@@ -26,7 +26,7 @@ class Reblur(Ratio):
     margin = 112
     period = 2
 
-    strength: float = Field(4.0, ge=0, le=1e8)
+    strength: float = Field(3.0, ge=0, le=1e8)
     """The cost of each factor of e by which another frame wins the reblur test."""
     clipping: bool = True
     """Whether white may stand for more light, as in a glint, which then spreads when it blurs."""
@@ -68,13 +68,13 @@ class Reblur(Ratio):
             cost = costs[position]
             cost += strength * doubled(comparison.blur[position], cost.shape)
             if (body := passing(evidence, position, self._close)) is not None:
-                cost += doubled(body * np.float32(PASSING), cost.shape)
+                cost += doubled(body * np.float32(BARRED), cost.shape)
 
         threads.parallel_map(charge, range(len(costs)))
         positions = np.arange(len(costs), dtype=np.float32)[:, None]
         if self.spots:
             spots = spot_positions(evidence, comparison)
-            costs[:, spots >= 0] += SPOT * np.abs(positions - spots[spots >= 0])
+            costs[:, spots >= 0] += BARRED * np.abs(positions - spots[spots >= 0])
         if self.occlusion:
             direction = 1 if evidence.nearest == "first" else -1
             hiding, front = hidden(evidence, self._unit, comparison)

@@ -9,6 +9,7 @@ import numpy as np
 from fusekit.arrays import Floats
 from fusekit.runtime.jit import inlined
 
+# The binomial filter is (1, 4, 6, 4, 1) / 16. Typed, so that the sums stay in single precision.
 FOUR, SIX, SIXTEENTH = np.float32(4), np.float32(6), np.float32(1 / 16)
 
 

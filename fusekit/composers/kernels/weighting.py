@@ -25,6 +25,7 @@ INHERITANCE = np.float32(2)
 LAG = 3
 # The lengths of the ring of a level's values, and of the others.
 LONG, SHORT = 2 * LAG + 6, 4
+# Typed, so that the loops stay in single precision.
 ONE, NO_FLOOR = np.float32(1), np.float32(-np.inf)
 
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image, Ints, Mask
 from fusekit.frames.region import Region
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.prepare.sensor.peaks import Peaks, find_peaks
 from fusekit.prepare.sensor.views import (
     RADIUS,
     REACH,
-    SIGNIFICANCE,
     WITNESSES,
     Views,
     deviation,
@@ -71,7 +71,7 @@ def _fixed(views: Views, step: int, peaks: Peaks, excess: Image) -> Peaks:
     pairs = pairs.take(_enough(here - there > peaks.heights / 2, pairs.donors >= 0))
     if len(pairs.peaks.points):
         fit = _fit(pairs, step)
-        clear = (fit.height > SIGNIFICANCE * fit.clutter) & (fit.misfit < fit.size / 2)
+        clear = (fit.height > SIGNIFICANT * fit.clutter) & (fit.misfit < fit.size / 2)
         # Where all round the peak stays put too, it may be the alignment that is wrong.
         clear &= fit.clutter**2 < 2 * fit.unmoved**2
         witnesses = (fit.height > fit.own / 2) & (clear | fit.identical)
@@ -80,7 +80,7 @@ def _fixed(views: Views, step: int, peaks: Peaks, excess: Image) -> Peaks:
     if len(pairs.peaks.points):
         # Reducing a lamp hides its blur, so that is sought on finer pixels.
         fit = _fit(pairs, max(step // REACH, 1))
-        allowed = np.maximum.reduce([fit.size / SIGNIFICANCE, 2 * fit.clutter, fit.detail])
+        allowed = np.maximum.reduce([fit.size / SIGNIFICANT, 2 * fit.clutter, fit.detail])
         pairs = pairs.take(np.logical_and.reduce((fit.misfit < allowed) | fit.identical))
     return pairs.peaks
 
@@ -174,7 +174,7 @@ def _fit(pairs: _Pairs, step: int) -> _Fit:
         alone, scene[~core].std(axis=0), _rms(scene[core] - finite_median(scene[core]))
     )
     change = np.maximum(_rms((own - own.mean(axis=2, keepdims=True))[core]).max(axis=0), noise)
-    identical = own[reach, reach] > SIGNIFICANCE**2 * change
+    identical = own[reach, reach] > SIGNIFICANT**2 * change
     return _Fit(own[reach, reach], height, clutter, size, misfit, unmoved, detail, identical)
 
 

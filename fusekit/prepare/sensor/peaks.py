@@ -8,9 +8,10 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image, Ints, Mask
 from fusekit.imaging.channels import OPENCV_CHANNELS
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import enlarge, reduce, shrink
 from fusekit.imaging.values import cast
-from fusekit.prepare.sensor.views import RADIUS, REACH, SIGNIFICANCE, Views, extremes
+from fusekit.prepare.sensor.views import RADIUS, REACH, Views, extremes
 
 
 class Peaks(NamedTuple):
@@ -66,7 +67,7 @@ def _peaks(plane: Image, sign: int, noise: float) -> tuple[Ints, Floats, Floats]
     higher, lower = (plane, median)[::sign]
     cv2.subtract(higher, lower, plane)
     # The test may find half of the clutter to be the scene's, and take that away.
-    least = cast(SIGNIFICANCE * np.maximum(clutter / 2, noise), plane.dtype)
+    least = cast(SIGNIFICANT * np.maximum(clutter / 2, noise), plane.dtype)
     flat = np.flatnonzero(plane > enlarge(least, cell, plane.shape))
     around = np.add.outer(np.array([-1, 0, 1]) * plane.shape[1], [-1, 0, 1]).reshape(-1, 1)
     tops = plane.take(flat) == plane.take(flat + around, mode="clip").max(axis=0)

@@ -9,12 +9,12 @@ from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.region import Region
 from fusekit.frames.warp import Warp
 from fusekit.imaging.blurring import blur
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.values import cast
 from fusekit.prepare.sensor.evidence import Sighting
 from fusekit.prepare.sensor.views import (
     RADIUS,
     REACH,
-    SIGNIFICANCE,
     WITNESSES,
     Views,
     deviation,
@@ -46,7 +46,7 @@ class Spot(NamedTuple):
         box, pattern = self.over(colours.shape, scale)
         values = colours[box.slices].astype(np.float32)
         if self.glow is None:
-            values /= np.maximum(1 - pattern, 1 / SIGNIFICANCE)[..., None]
+            values /= np.maximum(1 - pattern, 1 / SIGNIFICANT)[..., None]
         else:
             colour, mix = self.glow
             values -= (
@@ -57,7 +57,7 @@ class Spot(NamedTuple):
     def hides(self, pattern: Floats, least: Image, white: float) -> Mask:
         """Where too little is left to restore: a glow clips, or dividing would print the noise."""
         if self.glow is None:
-            return pattern > 1 - 1 / SIGNIFICANCE
+            return pattern > 1 - 1 / SIGNIFICANT
         return np.asarray((pattern > 1 / 2) & (least[..., self.glow[0].argmax()] >= white))
 
 
@@ -119,7 +119,7 @@ def _measure(views: Views, point: Floats, radius: int, mix: Floats) -> tuple[Spo
     pattern = _agreed(levelled(lit - unlit) if shadow else added @ mix, rim)
     if not pattern.any():
         return None
-    whole = bool(pattern[rim].max() < pattern.max() / SIGNIFICANCE)
+    whole = bool(pattern[rim].max() < pattern.max() / SIGNIFICANT)
     pattern[rim] = 0
     warp = Warp.shift(*(reach - middle[0])) @ Warp.scaling(1 / (step * views.scale))
     if shadow:

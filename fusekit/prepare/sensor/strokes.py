@@ -5,8 +5,9 @@ import numpy as np
 
 from fusekit.arrays import Image, Mask
 from fusekit.frames.region import Region
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.prepare.sensor.evidence import Sighting
-from fusekit.prepare.sensor.views import REACH, SIGNIFICANCE, grown
+from fusekit.prepare.sensor.views import REACH, grown
 
 
 class Ink:
@@ -47,7 +48,7 @@ class Ink:
         # A part of the scene may keep near that value by chance, but not in every colour.
         count, numbers = cv2.connectedComponents(ink.view(np.uint8))
         changes = (self._most[ink].astype(np.float32) - self._least[ink]).max(axis=1)
-        restless = np.bincount(numbers[ink], SIGNIFICANCE * changes - 2 * self._margin, count) > 0
+        restless = np.bincount(numbers[ink], SIGNIFICANT * changes - 2 * self._margin, count) > 0
         ink[ink] = ~restless[numbers[ink].astype(np.intp)]
         groups = cv2.connectedComponents(grown(ink, 2 * self._reach).view(np.uint8))[1]
         strokes = ink & (groups == groups[*self._point])

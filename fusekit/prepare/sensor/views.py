@@ -24,8 +24,6 @@ MAX_PIXELS = 6_500_000
 # in a patch that reaches as far again.
 RADIUS = 2
 REACH = 2 * RADIUS
-# In deviations. Normal noise exceeds it once in 3 million pixels, so about once in a frame.
-SIGNIFICANCE = 5
 
 
 class Views:

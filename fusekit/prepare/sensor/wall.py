@@ -12,11 +12,12 @@ from fusekit.errors import InputError
 from fusekit.frames.stack import Stack
 from fusekit.frames.warp import Warp
 from fusekit.imaging.blurring import blur
+from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import weighted_sum
 from fusekit.io.reading import read_single
 from fusekit.prepare.sensor.spots import Spot, lifted
-from fusekit.prepare.sensor.views import MAX_PIXELS, RADIUS, REACH, SIGNIFICANCE, deviation, grown
+from fusekit.prepare.sensor.views import MAX_PIXELS, RADIUS, REACH, deviation, grown
 from fusekit.runtime.notices import notify
 
 
@@ -42,7 +43,7 @@ def _shadows(wall: Floats, scale: int, path: Path) -> list[Spot]:
     light = _unshaded(wall)
     taken = 1 - np.divide(wall, light, out=np.zeros_like(wall), where=light > 0)
     # Dust takes light and gives none, so what is brighter than the wall is its grain.
-    if SIGNIFICANCE * np.sqrt(np.mean(blur(taken, 1).clip(max=0) ** 2)) > 1 / SIGNIFICANCE:
+    if SIGNIFICANT * np.sqrt(np.mean(blur(taken, 1).clip(max=0) ** 2)) > 1 / SIGNIFICANT:
         raise InputError(
             f"{path}: the dust map is not blank. Photograph an evenly lit wall, out of focus."
         )
@@ -51,8 +52,8 @@ def _shadows(wall: Floats, scale: int, path: Path) -> list[Spot]:
     for sigma in (1, REACH):
         smooth = blur(taken, sigma)
         # No picture in 8 bits shows less than one level.
-        error = max(float(deviation(smooth[::REACH, ::REACH].ravel())), 1 / 255 / SIGNIFICANCE)
-        shaded |= grown(smooth > SIGNIFICANCE * error, RADIUS * sigma)
+        error = max(float(deviation(smooth[::REACH, ::REACH].ravel())), 1 / 255 / SIGNIFICANT)
+        shaded |= grown(smooth > SIGNIFICANT * error, RADIUS * sigma)
     # The wall's own noise would be printed on every frame.
     smooth = blur(taken, 1)
     edges = np.abs(taken - smooth) > 2 * deviation((taken - smooth)[::REACH, ::REACH].ravel())

@@ -17,7 +17,7 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.runtime import threads
-from fusekit.unary import Evidence
+from fusekit.unary import CLIPPED, Evidence
 
 # The sides of the box blurs that are tried, in cells. 2 stands for the kernel (¼, ½, ¼).
 SIDES = (1, 2, 3, 5, 9, 15)
@@ -25,10 +25,8 @@ SIDES = (1, 2, 3, 5, 9, 15)
 TOLERANCE = 1.0
 # An explanation's own error is uncertain by this many times its size.
 DOUBT = 3
-# The least lead of a frame that is in focus, after DOUBT times any loss is taken from it.
+# A smaller lead can be chance. That of a frame in focus exceeds DOUBT times any loss by this much.
 CLEAR = 0.15
-# Gray above this may have been clipped, so that blurring it gives too little light.
-CLIPPED = 240
 # Gray is held in 16 bits, with this many steps to a level.
 STEPS = 128
 

@@ -7,7 +7,7 @@ from fusekit.arrays import Ints
 from fusekit.imaging.blurring import blur
 from fusekit.imaging.noise import band_noise
 from fusekit.unary import Evidence
-from fusekit.unary.optics.defocus import BlurComparison, doubled
+from fusekit.unary.optics.defocus import CLEAR, BlurComparison, doubled
 
 # The σ of the two Gaussians whose difference matches a spot, in cells.
 NARROW, WIDE = 1.1, 3.0
@@ -15,8 +15,6 @@ NARROW, WIDE = 1.1, 3.0
 EXTENT = 5
 # In deviations of the noise. A camera's noise has longer tails than a Gaussian.
 SIGNIFICANCE = 6.5
-# With a larger log ratio against it in the reblur test, it is only the blur of something else.
-EXPLAINED = 0.25
 
 
 def spot_positions(evidence: Evidence, comparison: BlurComparison) -> Ints:
@@ -31,7 +29,8 @@ def spot_positions(evidence: Evidence, comparison: BlurComparison) -> Ints:
         stronger = claim > strongest
         positions[stronger] = -1
         if found.any():
-            found &= doubled(comparison.blur[position], gray.shape) < EXPLAINED
+            # What loses the reblur test is only the blur of something else.
+            found &= doubled(comparison.blur[position], gray.shape) < CLEAR
             positions[stronger & (cv2.dilate(found.view(np.uint8), extent) > 0)] = position
         np.maximum(strongest, claim, out=strongest)
     return positions
