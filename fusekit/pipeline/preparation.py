@@ -31,6 +31,8 @@ def prepare(stack: Stack, recipe: Recipe) -> Stack:
 
     later = _later_scales(stack, recipe)
     recipe = recipe.chosen(stack.diagnosis.subject)
+    for step in recipe.prepare:
+        stack = step.begin(stack)
     if any(step.screens for step in recipe.prepare):
         stack = verdicts.with_membership(stack)
     stack = verdicts.with_nearest(_after_steps(stack, recipe), recipe.nearest)

@@ -32,6 +32,10 @@ class Step(Component):
         """What takes its place under `--no-align`, if anything does."""
         return None if self.aligns else self
 
+    def begin(self, stack: Stack) -> Stack:
+        """The same frames, without what would mislead the diagnosis or an earlier step."""
+        return stack
+
     @abstractmethod
     def apply(self, stack: Stack) -> Stack:
         """Return the new stack, by `stack.take`, `with_frames` or `map`, which read nothing."""

@@ -23,14 +23,21 @@ class MatchExposure(Step):
     tolerance: float = Field(0.005, ge=0, le=1)
     """A frame whose light is typically this close to the median's is left untouched."""
 
+    def begin(self, stack: Stack) -> Stack:
+        from fusekit.prepare.light.steadying import steadied
+
+        return steadied(stack)
+
     def apply(self, stack: Stack) -> Stack:
+        from fusekit.prepare.light.matching import Matching
+        from fusekit.prepare.light.steadying import as_lit
+
+        stack = stack.with_frames(list(map(as_lit, stack.frames)))
         # A stray that is still here is to stay as it is.
         strays = found.strays if (found := stack.diagnosis.membership) else {}
         members = [frame for frame in stack.frames if frame.number not in strays]
         if len(members) < 2:
             return stack
-        from fusekit.prepare.light.matching import Matching
-
         matching = Matching(stack.with_frames(members), self.tolerance)
         results = threads.parallel_map(matching.match, range(len(members)))
         _report(results, matching.has_bands)

@@ -32,8 +32,6 @@ PRIOR = 0.5
 LEVELS = (1, 0, 0)
 # A block is lost if what it cannot explain is as much as a shift of this many pixels would cause.
 LOST = 1.0
-# Under steady light, the rows or columns of two frames typically differ by less than this share.
-BANDS = 0.02
 # A flow that takes under this share of the photograph that it fills has smeared it, as over what a
 # near object hid. One that takes more only skips what that object now hides.
 TORN = 0.5
@@ -70,13 +68,13 @@ class LocalFlow(NamedTuple):
 def local_flow(
     fixed: list[Floats], moving: list[Floats], homography: Floats, noise: float
 ) -> LocalFlow:
-    shape, seen = fixed[0].shape, warped(moving[0], homography)
-    fixed = _banded_like(fixed, seen)
+    shape = fixed[0].shape
 
     def compared(flow: Floats, level: int = 0) -> Blocks:
         return compare_blocks(fixed[level], _flowed(moving[level], level, homography, flow))
 
     flow = np.zeros((-(-shape[0] // CELL), -(-shape[1] // CELL), 2), np.float32)
+    seen = warped(moving[0], homography)
     before = compare_blocks(fixed[0], seen)
     if is_lost(before, noise):
         proposal = _inverse_search(fixed[0], seen, flow)
@@ -104,22 +102,6 @@ def untorn(flow: Floats, cell: float) -> Mask:
     # The lesser singular value of the Jacobian, which is negative in a fold.
     least = np.abs(1 + (across - 1j * down) / 2) - np.abs(across + 1j * down) / 2
     return np.asarray(least >= TORN)
-
-
-def _banded_like(levels: list[Floats], other: Floats) -> list[Floats]:
-    """The levels with `other`'s bands of light in place of their own.
-
-    A flickering lamp lays other bands over each frame, which a flow would take for moving stripes.
-    Unlike motion, they change most of a row or column by one factor.
-    """
-    for axis in (0, 1):
-        few = (slice(None),) * axis + (slice(None, None, SIDE),)
-        ratio = np.log1p(other[few].clip(0)) - np.log1p(levels[0][few].clip(0))
-        lines = blurred(np.median(ratio, axis=axis, keepdims=True), SMOOTHING)
-        if np.median(np.abs(lines - np.median(lines))) > BANDS:
-            gains = np.exp(lines)
-            return [each * gains[:: 2**level, :: 2**level] for level, each in enumerate(levels)]
-    return levels
 
 
 def _inverse_search(fixed: Floats, moving: Floats, like: Floats) -> Floats:

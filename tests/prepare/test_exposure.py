@@ -287,3 +287,12 @@ def test_sections_that_bleach_are_matched_on_request():
     bleaching = [cast(made.truth * 0.85**z, np.uint16) for z in range(5)]
     means = np.mean(matched(bleaching), axis=(1, 2))
     assert np.ptp(means) < 0.01 * means.mean()
+
+
+def test_bands_over_upright_stripes_are_not_taken_for_motion():
+    rng = np.random.default_rng(0)
+    scenery = blur(rng.normal(0, 1, (240, 320, 1)).astype(np.float32), 1) * 100 + 120
+    scenery[:120] = scenery[0]
+    frames = [cast(scenery + rng.normal(0, 1, (240, 320, 3)), np.uint8) for _ in range(5)]
+    stack = prepare(open_stack(banded(frames, 60, 1)), Recipe.load("stack"))
+    assert [frame.warp.offset for frame in stack.frames] == [(0, 0)] * 5

@@ -7,41 +7,86 @@ never moves them, so it makes only one of the two.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fusekit.arrays import Floats, Mask
+from fusekit.frames.stack import Stack
 from fusekit.imaging.noise import SIGNIFICANT
+from fusekit.imaging.resampling import reduce
 from fusekit.prepare.light.comparison import MIXING, ROUNDS
-from fusekit.prepare.light.thumbnail import FLARE, SAMPLES, Thumbnail, median_index
+from fusekit.prepare.light.thumbnail import (
+    FLARE,
+    SAMPLES,
+    Points,
+    Thumbnail,
+    median_index,
+    stretching,
+)
 
 
-def bands(thumbnails: Sequence[Thumbnail], places: Floats, axis: int, tolerance: float) -> Floats:
-    """The log of the light in each line of gray cells along `axis`, or 0 if there are no bands.
+class Bands(NamedTuple):
+    """The log of the light in each line of a frame's `Points`."""
 
-    Like `places`, which says where each line lay on the sensor, it is (frames, lines).
-    """
+    rows: Floats
+    columns: Floats
+
+    @property
+    def at_points(self) -> Floats:
+        return np.asarray(np.add.outer(self.rows, self.columns)[..., None])
+
+    @property
+    def in_cells(self) -> Floats:
+        return reduce(self.at_points, SAMPLES)
+
+
+def lines_of(points: Points) -> tuple[Thumbnail, Thumbnail]:
+    """In cells that are one point high, and in cells that are one point wide."""
+    gray = points.gray()
+    return gray.thumbnail(1), gray.thumbnail(SAMPLES**2)
+
+
+def bands_of(stack: Stack, lines: Sequence[tuple[Thumbnail, Thumbnail]]) -> list[Bands]:
+    """Those of each frame, from its `lines_of`. The list is empty under a steady lamp."""
+    rows, columns = (
+        _along(each, _places(stack, each[0], axis), axis)
+        for axis, each in enumerate(zip(*lines, strict=True))
+    )
+    return list(map(Bands, rows, columns)) if rows.any() or columns.any() else []
+
+
+def _places(stack: Stack, lines: Thumbnail, axis: int) -> Floats:
+    """(frames, lines): where each line lay on the sensor, from 0 to 1."""
+    grid = lines.level.shape[:2]
+    along = np.arange(grid[axis], dtype=float)
+    across = np.full_like(along, grid[1 - axis] / 2)
+    points = stretching(grid, stack.shape)(*((along, across) if axis else (across, along)))
+    return np.array([f.warp(*points)[1 - axis] / f.photograph.shape[axis] for f in stack.frames])
+
+
+def _along(thumbnails: Sequence[Thumbnail], places: Floats, axis: int) -> Floats:
+    """(frames, lines): the bands that vary along this axis, or 0."""
     lines = _lines(thumbnails, axis)
     cycles = np.fft.rfftfreq(lines.shape[1] * SAMPLES**2, 1 / lines.shape[1])
     # A shadow or a pool of light has fewer than two crests.
-    found, first = _wave(lines, places, cycles, cycles >= 2, tolerance)
+    found, first = _wave(lines, places, cycles, cycles >= 2)
     # A lamp that is switched on and off has overtones, each of which is such a wave.
     for multiple in range(1, ROUNDS + 1) if first else ():
         near = np.rint(cycles - first - multiple * first) == 0
-        found += _wave(lines - found, places, cycles, near, tolerance)[0]
+        found += _wave(lines - found, places, cycles, near)[0]
     return found
 
 
-def _wave(
-    lines: Floats, places: Floats, cycles: Floats, among: Mask, tolerance: float
-) -> tuple[Floats, float]:
+def _wave(lines: Floats, places: Floats, cycles: Floats, among: Mask) -> tuple[Floats, float]:
     """The wave that moves most from frame to frame, and its cycles a picture.
 
     Both are 0 unless it stands out from all else within an octave.
     """
     power, moving = _spectrum(lines, places)
     moving *= among
-    if moving.max() <= tolerance or power[moving.argmax()] <= FLARE**2:
+    # Phasors that lie nearly on a line fix no circle, and flare hides weaker bands.
+    if SIGNIFICANT * moving.max() <= FLARE or power[moving.argmax()] <= FLARE**2:
         return np.zeros_like(lines), 0
     # With few cycles, the peak of a spectrum is not quite the frequency that fits best.
     near = cycles[among & (np.rint(cycles - cycles[moving.argmax()]) == 0)]

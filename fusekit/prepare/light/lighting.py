@@ -1,6 +1,5 @@
 """How the light of each frame of a stack differs from the median light."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -11,11 +10,11 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.noise import SIGNIFICANT
-from fusekit.prepare.light.bands import bands
+from fusekit.prepare.light.bands import bands_of, lines_of
 from fusekit.prepare.light.change import Change
 from fusekit.prepare.light.comparison import Comparison
 from fusekit.prepare.light.reference import median_light
-from fusekit.prepare.light.thumbnail import SAMPLES, Points, Thumbnail, stretching
+from fusekit.prepare.light.thumbnail import Points, Thumbnail
 from fusekit.registration.correlation import ALIKE, RELATED
 from fusekit.runtime import threads
 
@@ -28,19 +27,16 @@ class Lighting:
     """All is in logs of how much too bright a frame is. Frames are named by their positions."""
 
     def __init__(self, stack: Stack, tolerance: float) -> None:
-        def measured(frame: Frame) -> tuple[Thumbnail, Thumbnail, Thumbnail]:
+        def measured(frame: Frame) -> tuple[Thumbnail, tuple[Thumbnail, Thumbnail]]:
             points = Points.of(frame, stack)
-            gray = points.gray()
-            return points.thumbnail(), gray.thumbnail(1), gray.thumbnail(SAMPLES**2)
+            return points.thumbnail(), lines_of(points)
 
-        cells, rows, columns = zip(*threads.parallel_map(measured, stack.frames), strict=True)
-        # For each frame: its bands in each row of points, and in each column.
-        self._rows = _bands(stack, rows, 0, tolerance)[..., None, None]
-        self._columns = _bands(stack, columns, 1, tolerance)[:, None, :, None]
-        self.has_bands = bool(self._rows.any() or self._columns.any())
+        cells, lines = zip(*threads.parallel_map(measured, stack.frames), strict=True)
+        self._bands = bands_of(stack, lines)
+        self.has_bands = bool(self._bands)
         # The frames without their bands.
         self.thumbnails: list[Thumbnail] = [
-            each.darkened(self._bands_by_cell(at)) if self.has_bands else each
+            each.darkened(self._bands[at].in_cells) if self._bands else each
             for at, each in enumerate(cells)
         ]
         self.reference = median_light(self.thumbnails)
@@ -60,14 +56,14 @@ class Lighting:
     def excess(self, position: int) -> Floats:
         """(rows, columns, colours): all that is to be undone in each cell."""
         change = self.changes[position].of(self.thumbnails[position].level)
-        return change + self._bands_by_cell(position) if self.has_bands else change
+        return change + self._bands[position].in_cells if self.has_bands else change
 
     def gains(self, position: int) -> Floats:
         """The same without the curve, as finely as it is known. It is stretched over the frame."""
         gains = self.changes[position].gains
         if not self.has_bands:
             return gains
-        lines = self._rows[position] + self._columns[position]
+        lines = self._bands[position].at_points
         return np.asarray(_resized(gains, lines.shape) + lines)
 
     def unexplained(self, position: int) -> Mask:
@@ -83,24 +79,9 @@ class Lighting:
         pairs = zip(comparisons, self.changes, strict=True)
         return np.array([each.usual(each.misfit(change)) for each, change in pairs])
 
-    def _bands_by_cell(self, position: int) -> Floats:
-        rows, columns = (
-            each[position].reshape(-1, SAMPLES).mean(axis=1) for each in (self._rows, self._columns)
-        )
-        return np.asarray(np.add.outer(rows, columns)[..., None])
-
 
 def is_far(excess: Floats) -> bool:
     return bool(np.abs(excess).max() > STOP)
-
-
-def _bands(stack: Stack, lines: Sequence[Thumbnail], axis: int, tolerance: float) -> Floats:
-    grid = lines[0].level.shape[:2]
-    along = np.arange(grid[axis], dtype=float)
-    across = np.full_like(along, grid[1 - axis] / 2)
-    points = stretching(grid, stack.shape)(*((along, across) if axis else (across, along)))
-    places = [f.warp(*points)[1 - axis] / f.photograph.shape[axis] for f in stack.frames]
-    return bands(lines, np.array(places), axis, tolerance)
 
 
 @any_channels
