@@ -23,14 +23,14 @@ FRAMES = 7
 # In pixels of a preview, the radius of the window in which a jump is judged.
 RADIUS = 6
 # A surface has texture if its detail changes with focus by this many standard deviations of the
-# noise. That is twice the detail that noise gives.
-TEXTURE = 0.4
+# noise. The noise's own detail is 0.2 of one.
+TEXTURE = 0.5
 # Texture is in focus if its share of fine detail is this much of the picture's. The rim of blur
 # beside a strong edge has less, and would pass for a second surface.
 IN_FOCUS = 0.3
 # In standard errors of the outlines: what a correlation of 1 in the layout is worth, by logistic
 # regression on a hundred stacks and pairs; and the evidence that settles the question.
-LAYOUT, SURE = 2.3, 2.0
+LAYOUT, SURE = 2.5, 2.0
 # The least standard error of the votes, so that a few faint ones decide nothing.
 CHANCE = 2.0
 
@@ -78,7 +78,7 @@ def _detail(preview: Preview) -> _Detail:
 
 
 def _sharpest(details: list[_Detail], noise: float) -> tuple[Ints, Floats]:
-    """For each 2×2 pixels: the sharpest frame, and the strength of its texture if it is sharp."""
+    """For each 2×2 pixels: the sharpest frame, and the energy of its texture if it is sharp."""
     least, most, coarse = details[0].fine.copy(), details[0].fine.copy(), details[0].coarse.copy()
     labels = np.zeros(most.shape, np.uint8)
     for position, each in enumerate(details):
@@ -91,7 +91,7 @@ def _sharpest(details: list[_Detail], noise: float) -> tuple[Ints, Floats]:
     textured = change > (TEXTURE * noise) ** 2
     usual = np.vdot(change, textured) / (np.vdot(coarse, textured) or 1)
     textured &= blur(change, 1) > IN_FOCUS * usual * blur(coarse, 1)
-    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), np.sqrt(change) * textured
+    return np.asarray(cv2.medianBlur(labels, 5), np.uint8), change * textured
 
 
 def _outlines(bands: list[Floats], labels: Ints, texture: Floats) -> float:
