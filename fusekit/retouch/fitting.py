@@ -146,7 +146,7 @@ def _motion(
     frame, twin = frames[matches[anchor].number], matches[anchor].twin
     x, y = np.array(known[anchor]).T
     if twin:
-        x, y = twin_warp(twin.photograph, frame.photograph)(x, y)
+        x, y = twin_warp(twin.unwarped(), frame.unwarped())(x, y)
     then, there = _corners(view.size), np.stack(frame.warp.invert(x, y), axis=1)
     if np.abs(there - then).max() <= SAME_VIEW:
         return None

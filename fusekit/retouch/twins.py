@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
-from fusekit.frames.photograph import Photograph
+from fusekit.frames.frame import Frame
 from fusekit.frames.warp import Warp
 
 # The two are compared with their longer sides at most this long.
@@ -15,7 +15,7 @@ SIDE = 1024
 _UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 
-def twin_warp(source: Photograph, target: Photograph) -> Warp:
+def twin_warp(source: Frame, target: Frame) -> Warp:
     """A camera's JPEG is cut from about the middle of its RAW, and may be smaller.
 
     From that guess, enhanced correlation finds an affine map (Evangelidis and Psarakis 2008).
@@ -36,7 +36,7 @@ def twin_warp(source: Photograph, target: Photograph) -> Warp:
     return Warp.scaling(target_scale) @ small @ Warp.scaling(1 / scale)
 
 
-def _ranks(photograph: Photograph, scale: int) -> Floats:
+def _ranks(frame: Frame, scale: int) -> Floats:
     """The share of the pixels that are darker than each, which no tone curve changes."""
-    gray = photograph.read(scale).mean(axis=2)
+    gray = frame.read(scale=scale).mean(axis=2)
     return np.asarray(np.searchsorted(np.sort(gray, axis=None), gray) / gray.size, np.float32)
