@@ -40,9 +40,9 @@ class Page:
     def __init__(self, frames: Path) -> None:
         from fusekit import Recipe
         from fusekit.editor.server import Server
-        from fusekit.editor.shelf import Shelf, find_stacks
+        from fusekit.editor.shelf import Shelf
 
-        shelf = Shelf(frames, find_stacks(frames, frames.parent), frames.parent)
+        shelf = Shelf(frames, (), frames.parent).found()
         server = Server(shelf, Recipe.load("stack"), port=0)
         threading.Thread(target=server.run, daemon=True).start()
         self._address, self._open = (

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fusekit import Recipe
 from fusekit.editor.server import Server
-from fusekit.editor.shelf import Shelf, find_stacks
+from fusekit.editor.shelf import Shelf
 
 SAMPLE_SIZE = (480, 360)
 
@@ -19,7 +19,7 @@ def main() -> None:
 
     browser = Browser(1280, 680, ratio=1.5)
     with tempfile.TemporaryDirectory() as folder:
-        shelf = Shelf(None, find_stacks(None, Path(folder)), Path(folder))
+        shelf = Shelf(None, (), Path(folder)).found()
         server = Server(shelf, Recipe.load("stack"), port=0)
         threading.Thread(target=server.run, daemon=True).start()
         try:

@@ -53,6 +53,7 @@ def edit(
     ] = None,
 ) -> None:
     """See stacks in the browser, fuse them all, and retouch any."""
+    from fusekit.batch.grouping import Search, tell_left_out
     from fusekit.editor.server import Server
     from fusekit.editor.shelf import Shelf, named_stack
 
@@ -73,10 +74,12 @@ def edit(
             time_point,
             stacking.time_as_focus,
             output_named=output is not None,
-            pattern=stacking.pattern,
+            search=Search(confined=True, pattern=stacking.pattern),
         )
         if sample or shelf.path:
             shelf = shelf.found()
+        for file, reason in shelf.left_out.items():
+            tell_left_out(file, reason)
         if edits and len(shelf.stacks) != 1:
             raise InputError(f"--edits is for one stack, but there are {len(shelf.stacks)}.")
         server = Server(shelf, method, port, _print_name if print_exports else lambda image: None)

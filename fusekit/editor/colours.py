@@ -30,8 +30,11 @@ class BrowserDisplay(Display):
         super().__init__(stack)
         metadata = stack.reference.metadata
         self._names = metadata.channel_names
+        if self._composite and not np.all(self.format.luma):
+            # The levels are those of the guiding channel, and another may lie below them.
+            self._levels = self._levels._replace(black=min(self._levels.black, 0))
         # Nothing says where white lies in such values, and 12 or 14 of their 16 bits are usual.
-        self._unscaled = self._composite or not (metadata.icc or self.format.dtype == np.uint8)
+        self._unscaled = not (metadata.icc or self.format.dtype == np.uint8)
 
     def channels(self, image: Image) -> list[dict[str, Any]]:
         """What is brightened apart. `auto` fills the screen's range, and `gain` is the default."""
@@ -51,7 +54,7 @@ class BrowserDisplay(Display):
                     "name": (name or f"Channel {members[0]}") if self._composite else "",
                     "colour": np.resize(self.colours(lit), 3).tolist(),
                     "auto": auto,
-                    "gain": auto if self._unscaled and auto > DIM else 1,
+                    "gain": auto if self._composite or (self._unscaled and auto > DIM) else 1,
                 }
             )
         return found

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 from starlette.exceptions import HTTPException
 
 from fusekit.batch.grouping import Group
+from fusekit.batch.rolls import in_shooting_order
 from fusekit.editor.changes import Change
 from fusekit.editor.doubts import sharpest_frame
 from fusekit.editor.exporting import Export
 from fusekit.editor.library import Library
 from fusekit.editor.news import neighbours
 from fusekit.editor.session import Session, Unavailable
-from fusekit.editor.tiles import cover
+from fusekit.editor.tiles import cover, thumbnail
 from fusekit.errors import FusekitError
+from fusekit.io.finding import natural_order
 
 
 class Address(NamedTuple):
@@ -78,6 +80,16 @@ class Desk:
             except FusekitError as error:
                 self._library.note(at.stack, str(error))
                 raise
+
+    def files(self, at: Address) -> Any:
+        files = self._group(at).files
+        folders = natural_order({file.parent for file in files})
+        rolls = (in_shooting_order([f for f in files if f.parent == each]) for each in folders)
+        return [self._library.files.entry(file) for roll in rolls for file in roll]
+
+    def thumbnail(self, file: int) -> bytes:
+        with self._covering:
+            return thumbnail(*self._library.files.files([file], self._library.shelf))
 
     def sharpest(self, at: Address, x: int, y: int, radius: int) -> Any:
         return {"frame": sharpest_frame(self._opened(at).tiles.plain, x, y, radius)}

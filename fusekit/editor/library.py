@@ -7,10 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from fusekit.batch.dividing import Divider
+from fusekit.batch.group import Group
 from fusekit.batch.running import run_batch
 from fusekit.batch.task import Outcome, Settings
 from fusekit.editor import folders
 from fusekit.editor.bodies import Quality, WholePath
+from fusekit.editor.dividing import FileNumbers, divide
 from fusekit.editor.raw_twins import raw_group
 from fusekit.editor.shelf import Shelf
 from fusekit.editor.steps import Steps
@@ -40,6 +43,12 @@ class Order(Record):
 
 class Output(Order):
     path: WholePath
+
+
+class Division(Order):
+    # The numbers of each stack's files.
+    stacks: tuple[tuple[int, ...], ...]
+    automatic: bool = False
 
 
 class Batch(Order):
@@ -87,6 +96,7 @@ class Library:
     def __init__(self, shelf: Shelf, recipe: Recipe) -> None:
         self.shelf, self.recipe, self._first = shelf, recipe, shelf
         self.job: Job | None = None
+        self.files = FileNumbers()
         self._lock, self._edition = threading.Lock(), 0
         # By the stacks' numbers.
         self._outcomes: dict[int, Outcome] = {}
@@ -95,7 +105,7 @@ class Library:
     @property
     def chooses(self) -> bool:
         """Whether the page may choose folders, since none was named when fusekit started."""
-        return not self._first.stacks
+        return not (self._first.stacks or self._first.path)
 
     @property
     def busy(self) -> bool:
@@ -109,13 +119,32 @@ class Library:
             "folder": shelf.path and folders.labelled(shelf.path),
             "output": folders.labelled(shelf.output),
             "job": job and job.state(shelf),
-            "left_out": [shelf.plainly(text) for text in shelf.left_out],
+            "left_out": [
+                self.files.entry(file) | {"reason": shelf.plainly(reason)}
+                for file, reason in shelf.left_out.items()
+            ],
             "stacks": [self._listed(shelf, number) for number in shelf.numbers],
         }
 
     def rescan(self) -> None:
         with self._lock:
-            self.shelf = self.shelf.rescanned()
+            self._adopt(self.shelf.rescanned())
+
+    def _adopt(self, shelf: Shelf) -> None:
+        """What is known of a stack holds only for the frames that it had."""
+        for number, old in enumerate(self.shelf.stacks, shelf.first):
+            if shelf.stack(number).files != old.files:
+                self._outcomes.pop(number, None)
+                self._errors.pop(number, None)
+        self.shelf = shelf
+
+    def divide(self, division: Division) -> None:
+        with self._lock:
+            self._check_idle(division)
+            stacks = [self.files.files(numbers, self.shelf) for numbers in division.stacks]
+            divide(self.shelf, stacks, division.automatic)
+            self._adopt(replace(self.shelf, stamp=None).rescanned())
+            self.job = None
 
     def note(self, number: int, error: str | None) -> None:
         """Remember how reading a stack went."""
@@ -137,26 +166,30 @@ class Library:
         with self._lock:
             self._check_idle()
             first = self.shelf.first + len(self.shelf.stacks)
-            self.shelf = replace(self._first, path=choice.folder, output=output, first=first)
+            self.shelf = replace(
+                self._first,
+                path=choice.folder,
+                output=output,
+                first=first,
+                search=replace(self._first.search, divider=Divider()),
+            )
             self._edition += 1
             self.job = Job("finding", find)
 
     def write_to(self, output: Output) -> None:
         with self._lock:
             self._check_idle(output)
-            self.shelf, self.job = replace(self.shelf, output=output.path), None
+            self.shelf, self.job = replace(self.shelf, output=output.path, stamp=None), None
             self._outcomes.clear()
 
     def fuse_all(self, batch: Batch) -> None:
-        with self._lock:
-            self._check_idle(batch)
-            self.shelf = shelf = self.shelf.rescanned()
-            if not shelf.numbers:
-                raise InputError("There are no stacks to fuse.")
-            groups = [shelf.stack(number) for number in shelf.numbers]
-            if takes_raw(batch.suffix or ""):
-                groups = list(map(raw_group, groups))
-            numbers = {group.name: n for group, n in zip(groups, shelf.numbers, strict=True)}
+        def fuse() -> None:
+            self.rescan()
+            shelf = self.shelf
+            # The names of results depend on what the output folder holds by now.
+            groups = shelf.found().stacks if shelf.path else shelf.stacks
+            listed = {_identity(shelf.stack(n)): n for n in shelf.numbers}
+            numbers = {group.name: listed.get(_identity(group)) for group in groups}
             settings = Settings(
                 self.recipe,
                 batch.suffix,
@@ -166,11 +199,16 @@ class Library:
             )
 
             def tell(outcome: Outcome) -> None:
-                self._outcomes[numbers[outcome.name]] = outcome
+                if (number := numbers[outcome.name]) is not None:
+                    self._outcomes[number] = outcome
 
-            def fuse() -> None:
-                run_batch(groups, shelf.output, settings, tell=tell)
+            fused = list(map(raw_group, groups)) if takes_raw(batch.suffix or "") else groups
+            run_batch(fused, shelf.output, settings, tell=tell)
 
+        with self._lock:
+            self._check_idle(batch)
+            if not self.shelf.numbers:
+                raise InputError("There are no stacks to fuse.")
             self._outcomes.clear()
             self.job = Job("fusing", fuse)
 
@@ -187,6 +225,7 @@ class Library:
             "number": number,
             "name": stack.name,
             "files": len(stack.files),
+            "divisible": bool(stack.files) and stack.files[0] in shelf.frames,
             "opens": not stack.error,
             "error": shelf.plainly(error, stack) if error else None,
             "edited": bool(stack.files) and any(map(os.path.lexists, shelf.edits_places(stack))),
@@ -196,3 +235,7 @@ class Library:
             if outcome
             else [],
         }
+
+
+def _identity(stack: Group) -> object:
+    return (stack.files, stack.scene) if stack.files else stack.name

@@ -18,7 +18,7 @@ from fusekit.editor.bodies import parsed
 from fusekit.editor.changes import Keep, LeaveOut, Paint, Redo, Undo
 from fusekit.editor.desk import Address, Desk
 from fusekit.editor.exporting import Export
-from fusekit.editor.library import Batch, Choice, Library, Order, Output
+from fusekit.editor.library import Batch, Choice, Division, Library, Order, Output
 from fusekit.editor.presence import Presence, Tab
 from fusekit.editor.session import Unavailable
 from fusekit.editor.wording import explained
@@ -53,11 +53,14 @@ class Routes:
             "POST /api/shelf/output": (self._output, Output),
             "POST /api/shelf/read": (self._read, None),
             "POST /api/shelf/fuse": (library.fuse_all, Batch),
+            "POST /api/shelf/divide": (library.divide, Division),
+            "GET /api/files/{file:int}": (desk.thumbnail, None),
             "POST /api/shelf/stop": (self._stop, Order),
             "POST /api/shelf/show": (self._show, Order),
         }
         for_a_stack: Table = {
             "GET ": (desk.follow, None),
+            "GET /files": (desk.files, None),
             "GET /cover": (desk.cover, None),
             "GET /tiles/{layer}/{scale:int}/{column:int}/{row:int}": (desk.tile, None),
             "GET /sharpest/{x:int}/{y:int}/{radius:int}": (desk.sharpest, None),

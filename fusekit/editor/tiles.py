@@ -2,8 +2,8 @@
 
 import re
 import threading
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from fusekit.editor.engine import Editor
 from fusekit.errors import InputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region, crop
+from fusekit.frames.stack import Stack
 from fusekit.imaging.resampling import shrink
+from fusekit.io.opening import open_frames, stack_of
 from fusekit.pipeline.survey import survey
 from fusekit.retouch.stencils import photographed
 
@@ -30,11 +32,19 @@ def cover(group: Group) -> bytes:
     """A small picture of a stack that is not open: its middle frame."""
     if group.error:
         raise InputError(group.error)
-    middle = len(group.files) // 2
-    if not (group.paged or group.by_name):
-        group = replace(group, files=group.files[middle - 1 : middle + 1])
-    stack = group.opened(time_as_focus=True)[0]
-    small = stack.take([len(stack) // 2]).reduced(max(max(stack.shape) // COVER_SIDE, 1))
+    if group.paged or group.by_name:
+        stack = group.opened(time_as_focus=True)[0]
+        return _small(stack.take([len(stack) // 2]))
+    return thumbnail(group.files[len(group.files) // 2])
+
+
+def thumbnail(file: Path) -> bytes:
+    # A stack has at least two frames.
+    return _small(stack_of(open_frames([file])[:1] * 2).take([0]))
+
+
+def _small(stack: Stack) -> bytes:
+    small = stack.reduced(max(max(stack.shape) // COVER_SIDE, 1))
     small = survey(small, keep={1})
     display, pixels = BrowserDisplay(small), small.frames[0].read()
     return display.png(pixels, gains=[channel["gain"] for channel in display.channels(pixels)])

@@ -89,7 +89,8 @@ class Outputs:
         if recipe.method and "energy" in needs:
             raise recipe.lacks("energy to export or draw")
         if self.options.z_step and not self.others:
-            notify("depth", "--z-step has no effect without --depth or a 3D output.", warning=True)
+            text = "--z-step has no effect without --depth or a 3D output."
+            notify("depth", f"Nothing uses the distance between frames; {text}", warning=True)
         if not recipe.composer.uses_labels and "labels" in needs:
             text = "ignores the labels, so they do not show its choice."
             notify("labels", f"The composer '{recipe.composer.name}' {text}")

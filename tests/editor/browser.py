@@ -15,6 +15,7 @@ from tests.editor.conftest import SHAPE
 
 Keys = pytest.importorskip("selenium.webdriver", reason="selenium is not installed").Keys
 from selenium import webdriver  # noqa: E402
+from selenium.common import StaleElementReferenceException  # noqa: E402
 from selenium.webdriver import ActionChains  # noqa: E402
 from selenium.webdriver.common.by import By  # noqa: E402
 from selenium.webdriver.support.wait import WebDriverWait  # noqa: E402
@@ -40,9 +41,9 @@ def strokes():
 
 
 @contextmanager
-def killed_after(folder):
+def killed_after(*paths):
     """The address of a `fusekit edit` in a process of its own."""
-    command = [sys.executable, "-m", "fusekit", "edit", folder, "--no-browser", "--port", "0"]
+    command = [sys.executable, "-m", "fusekit", "edit", *paths, "--no-browser", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         try:
             yield server.stdout.readline().decode().strip()
@@ -73,7 +74,10 @@ class Browser:
         return [each.text for each in self.driver.find_elements(By.CSS_SELECTOR, selector)]
 
     def wait(self, condition):
-        WebDriverWait(self.driver, PATIENCE_SECONDS, 0.1).until(lambda _: condition())
+        waiting = WebDriverWait(
+            self.driver, PATIENCE_SECONDS, 0.1, [StaleElementReferenceException]
+        )
+        waiting.until(lambda _: condition())
 
     def wait_for(self, selector, text):
         self.wait(lambda: any(text in each for each in self.texts(selector)))

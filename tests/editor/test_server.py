@@ -15,6 +15,7 @@ from fusekit.editor.doubts import doubts
 from fusekit.editor.guard import MAX_REQUEST_BYTES
 from fusekit.editor.tiles import Tiles
 from fusekit.frames.stack import Levels
+from fusekit.mrf import uai
 from fusekit.outputs.kinds import KINDS
 from fusekit.pipeline.survey import survey
 from fusekit.synthetic import render, scene
@@ -71,7 +72,16 @@ def test_oversized_and_malformed_requests_are_refused(client):
     for body in (b"{", b"\xff", b"[" * 100_000, b"[]"):
         assert client.send(path, body)[0] == 400
     assert client.send(f"{STACK}/left-out", {"frame": 9, "out": True})[0] == 400
-    for tile in ("result/1/1/0", "result/3/0/0", "result/0/0/0", "9/1/0/0", "0-9/1/0/0", "x/1/0/0"):
+    for tile in (
+        "result/1/1/0",
+        "result/3/0/0",
+        "result/0/0/0",
+        "9/1/0/0",
+        "0-9/1/0/0",
+        "x/1/0/0",
+        "0*1*2/1/0/0",
+        "0*nan/1/0/0",
+    ):
         assert client.send(f"{STACK}/tiles/{tile}")[0] == 404
     assert client.send("api/stacks/1")[0] == 404
     assert not EDITS.exists()
@@ -267,3 +277,35 @@ def test_export_in_sixteen_bits_with_aligned_frames(client, frames):
     assert np.array_equal(np.rint(wide / 257), decoded(Path("out/narrow.png").read_bytes()))
     assert (wide % 257).any()
     assert np.array_equal(tifffile.imread("out/wide-aligned/0002-2.tif"), frames[2])
+
+
+def test_mistakes_are_told_in_the_words_of_the_page(client):
+    def told(**asked):
+        return client.send(f"{STACK}/export", {"name": "a.png"} | asked)[1]["error"]
+
+    assert told(relief=0) == "The relief is a factor above 0, and up to 20."
+    assert told(name="a.jpg", quality=101) == "The quality is a whole number from 1 to 100."
+    assert told(name="a.jpg", bits=16) == "a.jpg cannot hold 16 bits. Use .tif or .png."
+    assert told(unknown=1).startswith("fusekit did not understand the page.")
+
+
+def test_a_stopped_export_leaves_nothing(client, monkeypatch):
+    def stopping(energy, terms):
+        client.send(f"{STACK}/stop", {})
+        yield from tables(energy, terms)
+
+    tables, before = uai._tables, files()
+    monkeypatch.setattr(uai, "_tables", stopping)
+    answer = client.send(f"{STACK}/export", {"name": "a.png", "kinds": ["export-uai"]})[1]
+    assert (answer["written"], files()) == ([], before)
+    assert client.send(f"{STACK}/export", {"name": "a.png"})[1]["written"] == ["a.png"]
+
+
+def test_colour_in_14_of_16_bits_is_brightened(frames):
+    narrow = [frame.astype(np.uint16) << 6 for frame in frames]
+    for stack, gain in [(narrow, pytest.approx(4, rel=0.1)), ([f // 4 for f in frames], 1)]:
+        display = BrowserDisplay(survey(open_stack(stack)))
+        [channel] = display.channels(stack[0])
+        assert channel["gain"] == gain
+        shown = decoded(display.png(stack[0], gains=[channel["auto"]]))
+        assert shown.mean() == pytest.approx(frames[0].mean(), rel=0.1)

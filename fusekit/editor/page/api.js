@@ -12,6 +12,7 @@
  *   | {action: "keep", frames: number[]}} Change
  * @typedef {{missed?: boolean, stroke?: Stroke, waits_for?: string}} Outcome Of a change.
  * @typedef {{name: string, path: string}} Entry A folder or a file.
+ * @typedef {{number: number, name: string}} File One that may be a frame of a stack.
  * @typedef {{name: string, colour: number[], auto: number, gain: number}} Channel
  * @typedef {{number: number, name: string, colour: number[] | null}} Frame No colour if left out.
  * @typedef {{x: number, y: number, side: number, frame: number, rival: number}} Doubt
@@ -22,6 +23,7 @@
  * @property {string} name
  * @property {number} files
  * @property {boolean} opens
+ * @property {boolean} divisible
  * @property {string | null} error
  * @property {boolean} edited
  * @property {"fused" | "skipped" | "failed" | null} status In the latest fusing of all.
@@ -41,7 +43,7 @@
  * @property {Entry} output
  * @property {Job | null} job The latest.
  * @property {Listed[]} stacks
- * @property {string[]} left_out
+ * @property {(File & {reason: string})[]} left_out
  *
  * @typedef {object} Choices What an export can be.
  * @property {Entry} folder

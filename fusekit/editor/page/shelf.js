@@ -1,7 +1,8 @@
 /** The list of a folder's stacks, and fusing them all. */
 
-/** @import { Listed, Shelf } from "./api.js" */
+/** @import { File, Listed, Shelf } from "./api.js" */
 import { ask } from "./api.js";
+import { split, thumbnail } from "./dividing.js";
 import { byId, counted, find, make, pause, showChildren } from "./dom.js";
 import { keep, kept } from "./kept.js";
 import { complain, describe } from "./messages.js";
@@ -16,8 +17,8 @@ const format = find("batch-format", HTMLSelectElement);
 const quality = find("batch-quality", HTMLInputElement);
 
 /** @param {Listed} stack @param {boolean} fusing */
-function facts({ files, edited, status, result }, fusing) {
-  const done = { fused: `Fused as ${result}`, skipped: `Already fused as ${result}`, failed: "" };
+function facts({ files, edited, status }, fusing) {
+  const done = { fused: "Fused", skipped: "Already fused", failed: "" };
   const stands = status ? done[status] : fusing && "Waiting";
   return [counted(files, "file"), edited && "Retouched", stands].filter(Boolean).join(" · ");
 }
@@ -38,10 +39,14 @@ function summary({ job, stacks }) {
 }
 
 export class ShelfView {
-  /** @type {Map<number, HTMLElement>} A cover is loaded once. */
+  /** @type {Map<string, HTMLElement>} A cover is loaded once. */
   #covers = new Map();
   /** Counts requests, so that a late answer does not replace a newer one. */
   #asked = 0;
+  /** @type {Set<number>} The stacks that are ticked, and the files that are in none. */
+  #stacks = new Set();
+  /** @type {Set<number>} */
+  #files = new Set();
 
   /** @param {Shelf} shelf */
   constructor(shelf) {
@@ -58,6 +63,13 @@ export class ShelfView {
     byId("batch-change").onclick = async () => {
       const output = await pick("Where should the results go?", "output", this.shelf.output.path);
       if (output) await this.act("output", { path: output });
+    };
+    byId("join").onclick = async () => this.#divide([await this.#ticked()]);
+    byId("automatic").onclick = async () => this.#divide([await this.#ticked()], true);
+    byId("split-open").onclick = async () => {
+      const stack = this.shelf.stacks.find(({ number }) => this.#stacks.has(number));
+      const parts = stack && (await split(stack.name, await this.#ticked()));
+      if (parts) await this.#divide(parts);
     };
     format.onchange = () => {
       quality.disabled = byId("batch-quality-option").hidden = format.value !== ".jpg";
@@ -90,6 +102,33 @@ export class ShelfView {
     await this.#refresh();
   }
 
+  /** The files of all that is ticked. @returns {Promise<File[]>} */
+  async #ticked() {
+    const lists = [...this.#stacks].map((number) => ask(`api/stacks/${number}/files`));
+    const single = this.shelf.left_out.filter(({ number }) => this.#files.has(number));
+    return [...(await Promise.all(lists)).flat(), ...single];
+  }
+
+  /** @param {File[][]} stacks */
+  async #divide(stacks, automatic = false) {
+    this.#stacks.clear();
+    this.#files.clear();
+    const numbers = stacks.map((files) => files.map(({ number }) => number));
+    await this.act("divide", { stacks: numbers, automatic });
+  }
+
+  /** @param {Set<number>} ticked @param {File} item */
+  #box(ticked, { number, name }) {
+    const box = make("input", { type: "checkbox", checked: ticked.has(number) });
+    box.ariaLabel = box.title = `Select ${name}, to split or join`;
+    box.onchange = () => {
+      if (box.checked) ticked.add(number);
+      else ticked.delete(number);
+      this.#show();
+    };
+    return box;
+  }
+
   async #refresh() {
     const turn = ++this.#asked;
     /** @type {Shelf} */
@@ -106,7 +145,8 @@ export class ShelfView {
     const running = job?.status === "running";
     const fusing = running && job.kind === "fusing";
     if (shelf.chooses && stacks.length) remember(shelf);
-    byId("shelf-count").textContent = stacks.length ? counted(stacks.length, "stack") : "";
+    byId("shelf-count").textContent =
+      stacks.length || left_out.length ? counted(stacks.length, "stack") : "";
     if (byId("job").textContent !== summary(shelf)) byId("job").textContent = summary(shelf);
     byId("job").className = job?.status === "failed" ? "warning" : "faint";
     const bar = find("job-progress", HTMLProgressElement);
@@ -119,7 +159,18 @@ export class ShelfView {
     Object.assign(byId("batch-folder"), { textContent: output.name, title: output.path });
     const rows = stacks.map((stack) => ({ stack, fusing }));
     showChildren(byId("stacks"), rows, ({ stack }) => this.#row(stack, fusing));
-    showChildren(byId("left-out"), left_out, (text) => make("li", {}, text));
+    showChildren(byId("left-out"), left_out, (file) => {
+      const text = make("span", {}, make("b", {}, file.name), ` ${file.reason}.`);
+      return make("li", {}, make("label", {}, this.#box(this.#files, file), thumbnail(file), text));
+    });
+    const ticked = this.#stacks.size + this.#files.size;
+    if (!ticked)
+      for (const box of byId("stacks-area").querySelectorAll("input")) box.checked = false;
+    byId("dividing").hidden = running || !ticked;
+    byId("dividing-hint").hidden =
+      Boolean(job?.kind === "fusing" || ticked) || !stacks.some((s) => s.divisible);
+    find("join", HTMLButtonElement).disabled = ticked < 2;
+    find("split-open", HTMLButtonElement).disabled = ticked > 1 || !this.#stacks.size;
     byId("left-out-part").hidden = !left_out.length;
   }
 
@@ -131,22 +182,27 @@ export class ShelfView {
       opens ? { href: `?stack=${number}` } : {},
       this.#cover(stack),
       make("span", { className: "name" }, name),
-      make("span", { className: "faint" }, facts(stack, fusing && opens)),
+      make(
+        "span",
+        { className: "faint", title: stack.result ?? "" },
+        facts(stack, fusing && opens),
+      ),
       ...(error ? [error] : warnings).map((text) => make("p", { className: "warning" }, text)),
     );
     link.classList.toggle("last", kept("sessionStorage", "opened") === name);
-    return make("li", {}, link);
+    return make("li", {}, link, stack.divisible ? this.#box(this.#stacks, stack) : "");
   }
 
   /** @param {Listed} stack */
-  #cover({ number, opens }) {
-    const frame = this.#covers.get(number) ?? make("div", { className: "cover" });
-    if (opens && !this.#covers.has(number)) {
+  #cover({ number, files, opens }) {
+    const key = `${number} ${files}`;
+    const frame = this.#covers.get(key) ?? make("div", { className: "cover" });
+    if (opens && !this.#covers.has(key)) {
       const cover = make("img", { loading: "lazy", alt: "", src: `api/stacks/${number}/cover` });
       // The server has noted why, and the list will say it.
       cover.onerror = () => cover.remove();
       frame.append(cover);
-      this.#covers.set(number, frame);
+      this.#covers.set(key, frame);
     }
     return frame;
   }

@@ -1,6 +1,5 @@
 /** The strip of frames. */
 
-/** @import { Frame } from "./api.js" */
 /** @import { Desk } from "./desk.js" */
 import { byId, make } from "./dom.js";
 import { shortened } from "./names.js";
@@ -81,7 +80,7 @@ export class Strip {
   }
 }
 
-/** @param {Frame[]} frames */
+/** @param {{name: string}[]} frames */
 export const shortNames = (frames) =>
   shortened(
     frames.map(({ name }) => name),

@@ -9,11 +9,14 @@ import { byId, counted, find } from "./dom.js";
 import { showExport } from "./export.js";
 import { keep, kept } from "./kept.js";
 import { describe, toast } from "./messages.js";
+import { shortened } from "./names.js";
 import { Panes } from "./panes.js";
 import { listenToPointers } from "./pointers.js";
 import { Review } from "./review.js";
-import { Strip } from "./strip.js";
+import { Strip, shortNames } from "./strip.js";
 
+// As many letters as fit above a narrow pane.
+const NAME_LENGTH = 22;
 // The slider is logarithmic.
 const RADIUS_RANGE = Math.log(MAX_RADIUS / MIN_RADIUS);
 
@@ -51,12 +54,19 @@ export class Workspace {
   #size = find("size", HTMLInputElement);
   #strip;
   #brightness;
+  #names;
+  #shortNames;
   #due = false;
 
   /** @param {Connection} connection @param {Fused} state @param {Listed} stack */
   constructor(connection, state, stack) {
     const desk = new Desk(connection, state, () => this.redraw());
     this.desk = desk;
+    this.#names = shortened(
+      state.frames.map(({ name }) => name),
+      NAME_LENGTH,
+    );
+    this.#shortNames = shortNames(state.frames);
     this.#strip = new Strip(desk);
     this.#brightness = new Brightness(desk);
     byId("desk").hidden = false;
@@ -128,11 +138,16 @@ export class Workspace {
     byId("diameter").textContent = `${Math.round(2 * radius)} px`;
     byId("result-name").textContent = desk.before ? "Before the strokes" : "Result";
 
-    const { name, colour } = state.frames[current];
+    const { colour } = state.frames[current];
     const single = chosen.length === 1;
     const used = chosen.filter((frame) => frame.colour).length;
     const place = colour ? `${current + 1} of ${state.frames.length}` : "left out";
-    byId("source-name").textContent = single ? name : `${chosen[0].name} to ${chosen.at(-1)?.name}`;
+    const ends = [...new Set([chosen[0], chosen[chosen.length - 1]])];
+    const labels = single ? this.#names : this.#shortNames;
+    byId("source-name").textContent = ends
+      .map((end) => labels[desk.placeOf(end.number)])
+      .join(" to ");
+    byId("source-name").title = ends.map((end) => end.name).join(" to ");
     byId("source-place").textContent = single ? place : `${counted(used, "frame")}, fused`;
     byId("leave-out").hidden = !single;
     byId("keep").hidden = single;
