@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fusekit.batch.corrections import kept_stacks
+from fusekit.diagnosis.card import clips
 from fusekit.diagnosis.card.division import SINGLE, divide
 from fusekit.diagnosis.card.shots import Shot, shot_of
 from fusekit.errors import InputError
@@ -31,6 +32,12 @@ class Divider:
     """Looks at each version of a file once, so keep one for searching a folder again."""
 
     _seen: dict[Path, tuple[object, Shot | str]] = field(default_factory=dict)
+    _sweeps: dict[tuple[Path, object], bool] = field(default_factory=dict)
+
+    def is_sweep(self, video: Path) -> bool:
+        if (key := (video, version_of(video))) not in self._sweeps:
+            self._sweeps[key] = clips.is_sweep(video)
+        return self._sweeps[key]
 
     def divided(self, files: Sequence[Path], output: Path) -> Divided:
         """`files` are in the order in which they were shot, as far as their names tell."""

@@ -18,8 +18,9 @@ from fusekit.batch.naming import named_apart
 from fusekit.batch.rolls import in_shooting_order, is_camera_folder, runs_on
 from fusekit.batch.state import results_in
 from fusekit.batch.tree import folder_tree, leads_out
+from fusekit.diagnosis.card.clips import NO_SWEEP
 from fusekit.errors import FusekitError, InputError
-from fusekit.io.finding import images_in, natural_order
+from fusekit.io.finding import images_in, is_video, natural_order
 from fusekit.io.names.sorting import DERIVED, check_one_series, sorted_out
 from fusekit.io.reading import is_image_folder, read_header, readers_named
 from fusekit.runtime.notices import notify
@@ -180,11 +181,22 @@ class _StackFinder:
 
     def _in_file(self, files: tuple[Path, ...]) -> list[Group]:
         whole = Group(self._name_after(files[0]), files, paged=True)
+        if is_video(files[0]):
+            return self._in_video(whole)
         try:
             return scene_groups(whole)
         except FusekitError:
             # Fusing it reports the cause.
             return [whole]
+
+    def _in_video(self, whole: Group) -> list[Group]:
+        try:
+            if self._search.divider.is_sweep(whole.files[0]):
+                return [whole]
+        except FusekitError as cause:
+            return [replace(whole, error=str(cause))]
+        self.left_out[whole.files[0]] = NO_SWEEP
+        return []
 
     def _list(self, folder: Path) -> list[Path]:
         images = (f for f in images_in(folder, self._search.raw) if f not in self._without)
@@ -194,11 +206,13 @@ class _StackFinder:
 
     def _read(self, folder: Path) -> _Contents:
         try:
-            stacks, frames = _sort_out([f for f in self._images(folder) if f not in self._named])
+            files = [file for file in self._images(folder) if file not in self._named]
+            videos = dict.fromkeys(filter(is_video, files))
+            stacks, frames = _sort_out([file for file in files if file not in videos])
             self._check_places([part for parts in stacks for part in parts])
         except (FusekitError, OSError) as error:
             return _Contents([], [], str(error))
-        return _Contents(stacks, frames)
+        return _Contents(stacks + [(video,) for video in videos], frames)
 
     def _roll_from(self, folder: Path) -> list[Path]:
         """Its frames, and those of the folders into which the camera ran on."""

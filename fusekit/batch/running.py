@@ -13,7 +13,6 @@ from fusekit.batch.grouping import Group
 from fusekit.batch.local import run_locally
 from fusekit.batch.state import STATE_FOLDER
 from fusekit.batch.task import Outcome, Settings, Task
-from fusekit.errors import OutputError
 from fusekit.runtime import progress
 from fusekit.runtime.atomic import unwritable
 from fusekit.runtime.locks import Busy, locked
@@ -77,7 +76,7 @@ def _locked(output: Path) -> Iterator[bool]:
         try:
             alone = leaving.enter_context(locked(state / "lock", output, patience=0))
         except Busy:
-            raise OutputError(
+            raise Busy(
                 f"{output}: another batch is writing to this folder. Wait for it to end, or "
                 "choose another folder."
             ) from None

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,16 +17,29 @@ from fusekit.outputs.result import Options
 from fusekit.runtime.progress import log, step
 from fusekit.runtime.text import legible
 
+if TYPE_CHECKING:
+    from fusekit.batch.task import Settings
+
+OutputOption = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
+]
+FormatOption = Annotated[
+    str | None,
+    typer.Option("--format", metavar="jpg|png|tif|bmp|dng", help="Default: a lossless one."),
+]
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Local processes. Default: one a core, up to 4."),
+]
+
 
 @options.with_stacking
 @with_output_flags
 def batch(
     root: Annotated[
-        Path, typer.Argument(metavar="ROOT", help="A tree of stack folders or multi-page files.")
+        Path, typer.Argument(metavar="ROOT", help="A card, or any tree of frames and stacks.")
     ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the results go.")
-    ],
+    output: OutputOption,
     gap: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", help="Split folders at longer pauses in capture time."),
@@ -37,14 +50,8 @@ def batch(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the grouping.")] = False,
     *,
     stacking: options.Stacking,
-    kind: Annotated[
-        str | None,
-        typer.Option("--format", metavar="jpg|png|tif|bmp|dng", help="Default: a lossless one."),
-    ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Local processes. Default: one a core, up to 4."),
-    ] = None,
+    kind: FormatOption = None,
+    workers: WorkersOption = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
@@ -57,32 +64,17 @@ def batch(
 ) -> None:
     """Fuse every stack under a folder. A rerun skips what is finished."""
     from fusekit.batch.running import run_batch
-    from fusekit.batch.task import Settings
 
     if workers and scheduler:
         raise InputError("Give either --workers or --scheduler.")
-    method = stacking.resolved_recipe()
-    kinds, how = (
-        tuple(asked_for(others)),
-        Options(private_exif=private_exif, bits=bits, **shaping(others)),
-    )
-    chosen = Settings(
-        method,
-        _suffix(kind),
-        kinds,
-        stacking.channel,
-        overwrite,
-        how,
-        stacking.time_as_focus,
-        edits=not no_edits,
-    )
+    chosen = settings_of(stacking, kind, no_edits, bits, private_exif, overwrite, others)
     with step("Finding stacks"):
         raw = takes_raw(chosen.suffix or "")
         groups = find_groups(
             root,
             output,
             Split(gap, frames),
-            kinds,
+            chosen.kinds,
             raw=raw,
             overwrite=overwrite,
             pattern=stacking.pattern,
@@ -101,6 +93,30 @@ def batch(
     if failures := [legible(f"{each.name}: {each.error}") for each in outcomes if each.error]:
         heading = f"{len(failures)} of {len(outcomes)} stacks failed:"
         raise FusekitError("\n  ".join([heading, *failures]))
+
+
+def settings_of(
+    stacking: options.Stacking,
+    kind: str | None,
+    no_edits: bool,
+    bits: int | None,
+    private_exif: bool,
+    overwrite: bool,
+    others: dict[str, bool],
+) -> "Settings":
+    """From the options that `batch` and `watch` share."""
+    from fusekit.batch.task import Settings
+
+    return Settings(
+        stacking.resolved_recipe(),
+        _suffix(kind),
+        tuple(asked_for(others)),
+        stacking.channel,
+        overwrite,
+        Options(private_exif=private_exif, bits=bits, **shaping(others)),
+        stacking.time_as_focus,
+        edits=not no_edits,
+    )
 
 
 def _suffix(kind: str | None) -> str | None:

@@ -13,6 +13,7 @@ _COMMANDS = {
     "run": ("run", "run"),
     "edit": ("edit", "edit"),
     "batch": ("batch", "batch"),
+    "watch": ("watch", "watch"),
     "shortcut": ("shortcut", "shortcut"),
     "bench": ("bench", "bench"),
     "fit": ("fit", "fit"),

@@ -52,7 +52,11 @@ def _expand(path: Path, raw: bool) -> list[Path]:
         problem = "no such file, and no image matches it"
     if not found:
         raise InputError(f"{path}: {problem}.")
-    return found
+    return [file for file in found if not is_video(file)] or found
+
+
+def is_video(path: Path) -> bool:
+    return any(reader.films for reader in readers_named(path))
 
 
 def _matches(pattern: Path) -> list[Path]:

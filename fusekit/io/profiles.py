@@ -86,6 +86,10 @@ def from_chromaticities(points: tuple[float, ...], gamma: float) -> bytes:
     return _made("rgb", whitepoint=points[:2], primaries=points[2:], gamma=gamma)
 
 
+def linear(points: tuple[float, ...] = SRGB_CHROMATICITIES) -> bytes:
+    return from_chromaticities(points, 1.0)
+
+
 @cache
 def from_code_points(primaries: int, transfer: int) -> bytes | None:
     """The profile for HEIC's `nclx` or PNG's `cICP`. None for sRGB, which needs none."""

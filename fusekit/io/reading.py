@@ -182,6 +182,13 @@ def read_single(path: Path) -> StoredFrame:
     return first
 
 
+def read_sample(path: Path, count: int) -> list[StoredFrame]:
+    """Up to so many frames from all over a video."""
+    with decoding(path, "not a readable video"):
+        frames = reader_for(path).sample(path, count)
+    return [replace(frame, name=str(path), path=path) for frame in frames]
+
+
 def read_sensor_values(path: Path) -> bytes:
     """Of a RAW file, before any development."""
     with decoding(path, "not a readable image"):

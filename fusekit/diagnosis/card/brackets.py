@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
+from fusekit.diagnosis.card.pauses import pauses_in
 from fusekit.diagnosis.card.scenes import EXPOSURE_STEP
 from fusekit.diagnosis.card.shots import GLANCE, Shot, detail_of, gray_of, toned_like
 from fusekit.diagnosis.card.sweeps import CELLS
@@ -27,12 +28,10 @@ def flickers(shots: Sequence[Shot]) -> Iterator[range]:
     return (range(start, stop + 1) for start, stop in edges.reshape(-1, 2))
 
 
-def brackets_in(shots: Sequence[Shot], pauses: set[int]) -> set[int]:
-    """The positions of the exposure brackets in which the focus stays the same.
-
-    `pauses` has those of the shots that follow a pause.
-    """
-    found: set[int] = set()
+def brackets_in(shots: Sequence[Shot]) -> set[int]:
+    """The positions of the exposure brackets in which the focus stays the same."""
+    pauses = pauses_in(shots)
+    found: list[list[int]] = []
     for stretch in flickers(shots):
         own = list(stretch)
         # The shot at each end may be a neighbouring stack's. Then the bracket has its like.
@@ -46,8 +45,11 @@ def brackets_in(shots: Sequence[Shot], pauses: set[int]) -> set[int]:
         exposures = 1 + sum(b - a > EXPOSURE_STEP / 2 for a, b in pairwise(lights))
         # Among frames of a stack, two exposures are a flash that was not ready.
         if (exposures > 2 or len(own) == len(shots)) and _keep_focus([shots[at] for at in own]):
-            found.update(own)
-    return found
+            found.append(own)
+    bracketed = [at for bracket in found for at in bracket]
+    # Brackets at one focus after another are a stack.
+    many = len(found) > 1 and 2 * len(bracketed) > len(shots)
+    return set() if many and not _keep_focus([shots[at] for at in bracketed]) else set(bracketed)
 
 
 def _keep_focus(shots: Sequence[Shot]) -> bool:

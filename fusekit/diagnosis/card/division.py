@@ -3,26 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import median_high
-
-import numpy as np
 
 from fusekit.diagnosis.card.brackets import brackets_in
+from fusekit.diagnosis.card.markers import fingers_in, shows_nothing, too_dark
 from fusekit.diagnosis.card.scenes import SAME_SCENE, likeness, scenes_of
-from fusekit.diagnosis.card.shots import GAMMA, Shot
-from fusekit.diagnosis.card.takes import markers_in, pauses_in, takes_in
-from fusekit.diagnosis.membership import MISFIRE
+from fusekit.diagnosis.card.shots import Shot
+from fusekit.diagnosis.card.takes import takes_in
 from fusekit.runtime import threads
 
 # Why a shot is in no stack. Each completes a sentence that begins with the file's name.
 SINGLE = "is a single shot"
 MARKER = "is a marker, or shows nothing"
 BRACKET = "is part of an exposure bracket with no change of focus"
-# A picture shows nothing if its best cell's fine detail is below this share of the contrast of
-# the whole. The sharpest frame of each real stack has over 0.05.
-SOFT = 0.012
-# Nor does a photograph whose brightest part is below this share of white.
-BLACK = 0.04
 
 
 @dataclass(frozen=True)
@@ -39,8 +31,10 @@ def divide(shots: Sequence[Shot]) -> Division:
         return Division([list(shots)], {})
     ordered = _in_order(shots)
     stacks: list[list[int]] = []
-    reasons: dict[int, str] = {}
-    for takes, left_out in threads.stream(lambda at: _sort_out(ordered, at), scenes_of(ordered), 8):
+    reasons = dict.fromkeys(fingers_in(ordered), MARKER)
+    rest = [at for at in range(len(ordered)) if at not in reasons]
+    scenes = ([rest[at] for at in scene] for scene in scenes_of([ordered[at] for at in rest]))
+    for takes, left_out in threads.stream(lambda scene: _sort_out(ordered, scene), scenes, 4):
         stacks += takes
         reasons |= left_out
     if uniform and not stacks:
@@ -68,14 +62,10 @@ def _in_order(shots: Sequence[Shot]) -> Sequence[Shot]:
 
 def _sort_out(shots: Sequence[Shot], scene: list[int]) -> tuple[list[list[int]], dict[int, str]]:
     """The takes of one scene, and why its other shots are left out."""
-    if all(_shows_nothing(shots[at]) for at in scene):
+    if all(shows_nothing(shots[at]) for at in scene):
         return [], dict.fromkeys(scene, MARKER)
     reasons: dict[int, str] = {}
-    for reason, find in (
-        (BRACKET, lambda these: brackets_in(these, pauses_in(these))),
-        (MARKER, _too_dark),
-        (MARKER, markers_in),
-    ):
+    for reason, find in ((BRACKET, brackets_in), (MARKER, too_dark)):
         if len(scene) > 1:
             reasons |= {scene[at]: reason for at in find([shots[at] for at in scene])}
             scene = [at for at in scene if at not in reasons]
@@ -87,18 +77,6 @@ def _sort_out(shots: Sequence[Shot], scene: list[int]) -> tuple[list[list[int]],
     ]
     reasons |= {take[0]: SINGLE for take in takes if len(take) == 1}
     return [take for take in takes if len(take) > 1], reasons
-
-
-def _shows_nothing(shot: Shot) -> bool:
-    if shot.white < BLACK and not shot.instrumental:
-        return True
-    contrast = shot.picture.std() / max(shot.picture.mean(), 1)
-    return bool(shot.detail[..., 0].max() ** 0.5 <= SOFT * contrast or contrast < SOFT)
-
-
-def _too_dark(shots: Sequence[Shot]) -> set[int]:
-    least = median_high(shot.light for shot in shots) - GAMMA * np.log2(MISFIRE)
-    return {at for at, shot in enumerate(shots) if shot.light < least}
 
 
 def _with_strays(

@@ -33,7 +33,7 @@ def scenes_of(shots: Sequence[Shot]) -> list[list[int]]:
         fitting = [each for each in before if _could_be_stacked(shots[each], shots[at])]
         alike = (each for each in fitting if likeness(shots[each], shots[at]) >= SAME_SCENE)
         if (found := next(alike, None)) is None and fitting:
-            return fitting[0] if _match_once_moved(shots[fitting[0]], shots[at]) else None
+            return fitting[0] if match_once_moved(shots[fitting[0]], shots[at]) else None
         return found
 
     scenes: list[list[int]] = []
@@ -81,7 +81,7 @@ def _could_be_stacked(first: Shot, second: Shot) -> bool:
     return one_camera and all(abs(a - b) <= 2 * SIZE_SLACK for a, b in sides)
 
 
-def _match_once_moved(first: Shot, second: Shot) -> bool:
+def match_once_moved(first: Shot, second: Shot) -> bool:
     a, b = _exposed_alike(first, second, first.picture, second.picture)
     b = np.asarray(cv2.resize(b, a.shape[::-1]))
     if min(a.shape) < 2 * SIDE:

@@ -74,7 +74,10 @@ class Shot:
 
 def shot_of(path: Path) -> Shot:
     """Raises `InputError` for a file that is damaged, or not yet whole."""
-    frame = read_single(path)
+    return described(path, read_single(path))
+
+
+def described(path: Path, frame: StoredFrame) -> Shot:
     metadata, camera = frame.metadata, str(frame.metadata.exif.get(Base.Model, ""))
     sketch = frame.sketched(GLANCE)
     # A camera that points straight down guesses anew at each shot which way is up.

@@ -32,6 +32,8 @@ IN_STEP = 0.8
 COMPARABLE = 0.45
 # With fewer shots, a stretch is orderly by chance.
 FEWEST = 4
+# One step is clearly longer than another by this factor.
+LEAP = 1.5
 
 
 def maps_of(shots: Sequence[Shot]) -> Floats:
@@ -59,7 +61,7 @@ def _steadied(shots: Sequence[Shot]) -> Iterator[Floats]:
             shot.detail, motion, middle.shape, None, flags, cv2.BORDER_REPLICATE
         )
         # What moves in and out at the edges tells nothing, and soft cells forgive the rest.
-        yield blurred(np.asarray(detail)[MARGIN:-MARGIN, MARGIN:-MARGIN], 1.0)
+        yield blurred(np.asarray(detail[MARGIN:-MARGIN, MARGIN:-MARGIN], np.float32), 1.0)
 
 
 def steps(maps: Floats) -> Floats:
@@ -95,13 +97,23 @@ def direction(first: Floats, second: Floats) -> float:
 def restarts(maps: Floats) -> list[int]:
     """Where a new take begins, going by the sweep alone."""
     cuts = [0]
-    while length := _replayed(maps[cuts[-1] :]) or _swept_again(maps[cuts[-1] :]):
+    while length := _first_take(maps[cuts[-1] :]):
         cuts.append(cuts[-1] + length)
     # In a stack that is out of order, short stretches repeat by chance and leave a long rest.
     rest = maps[cuts[-1] :]
     if cuts[1:] and cuts[-1] - cuts[-2] <= (len(rest) + 1) / 2 and not _is_sweep(rest):
         return [cut for before, cut in pairwise(cuts[:-1]) if cut - before > FEWEST]
     return cuts[1:]
+
+
+def _first_take(maps: Floats) -> int:
+    """Its length, or 0 if no other follows."""
+    replayed, swept = _replayed(maps), _swept_again(maps)
+    if not (replayed and swept):
+        return replayed or swept
+    # A repeat that begins a step later has another length, and then the focus leaps elsewhere.
+    before, other = (steps(maps[at - 1 : at + 1])[0] for at in (replayed, swept))
+    return swept if other > LEAP * before else replayed
 
 
 def _replayed(maps: Floats) -> int:
@@ -140,8 +152,8 @@ def _swept_again(maps: Floats) -> int:
         return 0
     second = maps[len(first) :][: _orderly_length(maps[len(first) :])]
     shorter, longer = sorted((len(first), len(second)))
-    alike = shorter >= COMPARABLE * longer and _is_sweep(second) and direction(first, second) > 0
-    return len(first) if alike and _share_twice(first, second) >= WHOLE else 0
+    alike = shorter >= COMPARABLE * longer and direction(first, second) > -IN_STEP / 2
+    return len(first) if alike and _is_sweep(second) and _share_twice(first, second) >= WHOLE else 0
 
 
 def _is_sweep(maps: Floats) -> bool:

@@ -4,62 +4,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
 
-import cv2
 import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.diagnosis.card import sweeps
 from fusekit.diagnosis.card.brackets import flickers
+from fusekit.diagnosis.card.pauses import pauses_in
 from fusekit.diagnosis.card.scenes import EXPOSURE_STEP, likeness
 from fusekit.diagnosis.card.shots import Shot
-from fusekit.diagnosis.card.sweeps import CELLS
 
-# A pause is this many times the usual interval, and more than whole seconds could feign.
-PAUSE, ROUNDING = 3, 2.0
-# In seconds. A longer interval is no rhythm, even if it is the only one.
-SLOWEST = 60.0
-# The view has changed if the likeness falls short of 1 by this much, and by this many times what
-# it usually does.
-CHANGED, UNUSUAL = 0.02, 8
-# Defocus alone leaves more likeness than this between any two frames of a stack.
-REFRAMED = 0.9
+# The view has changed if the likeness falls short of 1 by more than defocus alone makes it, and by
+# this many times what it usually does.
+CHANGED, UNUSUAL = 0.1, 8
 # Across a break, a take is repeated if this share of the lesser range is gone through twice.
 REPEATED = 0.35
 # A shot adds to a stack if it is sharper by this much in this share of the cells.
 SHARPER, SOMEWHERE = 0.1, 0.03
-# A marker changes the tones by this share of their range, in this share of the picture.
-CONTRAST, COVER = 0.1, 0.015
-
-
-def pauses_in(shots: Sequence[Shot]) -> set[int]:
-    """The positions of the shots that follow a pause."""
-    intervals = {
-        at: abs((later.captured - earlier.captured).total_seconds())
-        for at, (earlier, later) in enumerate(pairwise(shots), 1)
-        if earlier.captured and later.captured
-    }
-    usual = min(median_low(intervals.values() or [0]), SLOWEST)
-    return {at for at, seconds in intervals.items() if seconds > PAUSE * usual + ROUNDING}
-
-
-def markers_in(shots: Sequence[Shot]) -> set[int]:
-    """The positions of the shots in which something, such as a finger, hides part of the scene."""
-    stretches = [
-        range(*ends) for ends in pairwise([0, *sorted(_changes(shots, CHANGED)), len(shots)])
-    ]
-    long = [each for each in stretches if len(each) > 1]
-    maps, found = sweeps.maps_of(shots), set()
-    for stretch in (each for each in stretches if len(each) <= 2):
-        hosts = [each for each in long if len(each) > len(stretch)]
-        before = [(each, each[-1]) for each in hosts if each.start < stretch.start][-1:]
-        after = [(each, each[0]) for each in hosts if each.start > stretch.start][:1]
-        for at in stretch:
-            if any(
-                _hides(shots[at], shots[beside], maps[at] - maps[host].max(axis=0))
-                for host, beside in before + after
-            ):
-                found.add(at)
-    return found
 
 
 def takes_in(shots: Sequence[Shot], interrupted: set[int]) -> list[range]:
@@ -67,7 +27,7 @@ def takes_in(shots: Sequence[Shot], interrupted: set[int]) -> list[range]:
     witnesses = _witnesses(shots)
     seen = [shots[at] for at in witnesses]
     maps = sweeps.maps_of(seen)
-    breaks = pauses_in(seen) | _changes(seen, 1 - REFRAMED)
+    breaks = pauses_in(seen) | _changes(seen)
     for at, (earlier, later) in enumerate(pairwise(witnesses), 1):
         between = range(earlier + 1, later + 1)
         if shots[earlier].settings != shots[later].settings or interrupted.intersection(between):
@@ -98,11 +58,11 @@ def _witnesses(shots: Sequence[Shot]) -> list[int]:
     return [at for place, at in enumerate(steady) if place not in shaken]
 
 
-def _changes(shots: Sequence[Shot], least: float) -> set[int]:
+def _changes(shots: Sequence[Shot]) -> set[int]:
     """The positions at which the view changes much more than it does elsewhere."""
     unlike = np.array([1 - likeness(*pair) for pair in pairwise(shots)])
-    usual = np.quantile(unlike, 0.25, method="lower") if len(unlike) else 0
-    return set((np.flatnonzero(unlike > max(least, UNUSUAL * usual)) + 1).tolist())
+    usual = np.quantile(unlike, 0.75, method="lower") if len(unlike) else 0
+    return set((np.flatnonzero(unlike > max(CHANGED, UNUSUAL * usual)) + 1).tolist())
 
 
 def _confirmed(maps: Floats, breaks: set[int], pauses: set[int]) -> list[int]:
@@ -126,30 +86,17 @@ def _confirmed(maps: Floats, breaks: set[int], pauses: set[int]) -> list[int]:
 
 def _is_repeated(first: Floats, second: Floats, paused: bool) -> bool:
     lesser = np.minimum(np.ptp(first, axis=0), np.ptp(second, axis=0)).mean()
-    if paused and np.ptp(np.vstack([first, second]), axis=0).mean() < 2 * sweeps.JITTER:
-        # The depth of field is too great for the sweep to show, so only time can tell.
+    timed = paused or len(first) == len(second) > 2
+    if timed and np.ptp(np.vstack([first, second]), axis=0).mean() < 2 * sweeps.JITTER:
+        # The depth of field is too great for the sweep to show, so only the break can tell.
         return True
     if sweeps.direction(first, second) < -sweeps.IN_STEP:
         # The second goes back over the first, so nothing blurs between them near the turn.
         return bool(np.abs(first.max(axis=0) - second.max(axis=0)).mean() < REPEATED * lesser)
-    return bool(sweeps.sharp_twice(first, second).mean() > REPEATED * lesser + sweeps.JITTER / 2)
+    # A misfire or a knock can fall anywhere in a stack, so it proves less than a pause.
+    needed = REPEATED if paused else (REPEATED + sweeps.WHOLE) / 2
+    return bool(sweeps.sharp_twice(first, second).mean() > needed * lesser + sweeps.JITTER / 2)
 
 
 def _adds(gain: Floats) -> bool:
     return bool((gain > SHARPER).mean() > SOMEWHERE)
-
-
-def _hides(shot: Shot, beside: Shot, gain: Floats) -> bool:
-    """Whether it is its neighbour with one part covered, and adds nothing in the other parts."""
-    a, b = (each.glimpse * np.float32(each.white) for each in (shot, beside))
-    least, around = CONTRAST * np.ptp(b), np.ones((3, 3), np.uint8)
-    a = a * np.median((b + least) / (a + least))
-    # Neither blur nor a small motion takes a tone beyond those around it.
-    beyond = np.maximum(a - cv2.dilate(b, around), cv2.erode(b, around) - a)
-    if (beyond > least).mean() < COVER or np.median(np.abs(a - b)) > least / 4:
-        return False
-    covered = cv2.dilate((np.abs(a - b) > least).view(np.uint8), around)
-    clear = ~covered.reshape(CELLS, -1, CELLS, len(a) // CELLS).any(axis=(1, 3)).ravel()
-    # The cover changes the mean brightness, of which detail is a share.
-    dimming = min(float(np.log((a.mean() + least) / (b.mean() + least))), 0)
-    return not (clear.any() and _adds(gain.reshape(CELLS**2, -1)[clear] + dimming))

@@ -42,6 +42,9 @@ class Reader(FileFormat):
     has_twins: ClassVar[bool] = True
     # Whether every file is one shot from a camera. A batch can then group files unopened.
     single_shots: ClassVar[bool] = False
+    # Whether its files are videos, most of which are no stacks. Beside other images, `run` passes
+    # them over, and `batch` judges them by a `sample`.
+    films: ClassVar[bool] = False
 
     @abstractmethod
     def read(self, path: Path) -> Iterable[StoredFrame] | Scenes:
@@ -63,6 +66,10 @@ class Reader(FileFormat):
     ) -> Iterable[StoredFrame] | Scenes:
         """Either of those two, for a format whose settings depend on all files of the `stack`."""
         return (self.read_undeveloped if undeveloped else self.read_like)(path, stack[0])
+
+    def sample(self, path: Path, count: int) -> list[StoredFrame]:
+        """For a format of `films`: up to so many frames from all over the file, and quickly."""
+        raise InputError(f"{path}: the reader '{self.name}' gives no sample of a video.")
 
     def sensor_values(self, path: Path) -> bytes:
         """For a `raw` format: what tells this shot from others, and stays when it is tagged."""

@@ -1,0 +1,1 @@
+"""Videos of a focus sweep, through FFmpeg."""
