@@ -39,13 +39,16 @@ class Reblur(Ratio):
 
     # The positions from which the step of focus is small enough to tell motion from defocus.
     _close: frozenset[int] = PrivateAttr(frozenset())
+    # The positions of the frames that are tested for passing bodies.
+    _witnessed: frozenset[int] = PrivateAttr(frozenset())
 
     def adapted(self, evidence: Evidence) -> Self:
-        from fusekit.unary.optics.motion import close_steps
+        from fusekit.unary.optics.motion import close_steps, witnessed
 
         adapted = super().adapted(evidence)
         if self.movement:
             adapted._close = close_steps(evidence)
+            adapted._witnessed = witnessed(evidence, adapted._close)
             if (share := float(adapted.motion(evidence).mean())) >= NOTABLE:
                 text = f"About {share:.0%} of the picture moved, and is taken from single frames."
                 notify("unblended", text, share=round(share, 3))
@@ -67,7 +70,8 @@ class Reblur(Ratio):
         def charge(position: int) -> None:
             cost = costs[position]
             cost += strength * doubled(comparison.blur[position], cost.shape)
-            if (body := passing(evidence, position, self._close)) is not None:
+            tested = evidence.start + position in self._witnessed
+            if tested and (body := evidence.derived(passing, position)) is not None:
                 cost += doubled(body * np.float32(BARRED), cost.shape)
 
         threads.parallel_map(charge, range(len(costs)))

@@ -133,7 +133,7 @@ def test_a_jump_in_depth_is_no_motion():
 
 
 @pytest.mark.parametrize("count", [3, 5])
-@pytest.mark.parametrize("radii", [(0, 8, 14, 18, 21), (0, 16, 24, 29, 33)])
+@pytest.mark.parametrize("radii", [(0, 8, 14, 18, 21), (0, 16, 24, 29, 33), (0, 32, 33, 34, 35)])
 def test_still_beads_that_are_a_haze_in_the_other_frames_are_kept(count, radii):
     """The ground's steps of focus are small, so only the beads' own light shows them still."""
     ground, beads = texture(218, (0.4, 0.4, 0.4), 0.1, 2), np.hypot(X % 80 - 40, Y % 80 - 40) < 4

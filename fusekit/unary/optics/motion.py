@@ -75,19 +75,34 @@ def pooled(activity: Floats, motion: Floats) -> Floats:
     return np.array(threads.parallel_map(pool, activity))
 
 
-def passing(evidence: Evidence, position: int, close: frozenset[int]) -> Mask | None:
+def witnessed(evidence: Evidence, close: frozenset[int]) -> frozenset[int]:
+    """The positions of the frames in which a passing body can be told from a still thing.
+
+    The first and the last step of focus are often the largest, as for a landscape's foreground. So
+    what an end frame alone shows is kept, unless something passes through the next frame too.
+    """
+    last = len(evidence.activity) - 1
+    inner = {at for at in range(1, last) if close & {at - 1, at}}
+    ends = {0: 1, last: last - 1}.items()
+    bodies = {end: evidence.derived(passing, at) for end, at in ends if at in inner}
+    return frozenset(
+        inner | {end for end, body in bodies.items() if body is not None and body.any()}
+    )
+
+
+def passing(evidence: Evidence, position: int) -> Mask | None:
     """Where this frame alone shows something, if anywhere. Its two nearest frames bear witness."""
     gray, pattern = evidence.derived(halved), evidence.derived(patterns)
     around = [at for at in range(len(gray)) if 0 < abs(at - position) <= 2]
     witnesses = sorted(around, key=lambda at: abs(at - position))[:2]
-    if len(witnesses) < 2 or close.isdisjoint(evidence.start + position - k for k in (0, 1)):
+    if len(witnesses) < 2:
         return None
 
     def difference(a: int, b: int) -> Floats:
         return blur(np.abs(pattern[a] - pattern[b]), 1)
 
     apart = np.minimum(*(difference(position, at) for at in witnesses))
-    unexplained = apart / SIGNIFICANT - faint(evidence)
+    unexplained = apart / SIGNIFICANT * (apart > 2 * faint(evidence))
     if unexplained.max() <= 0:
         return None
     # Focus changes the same place in the other frames too, and the places beside it in this one.
