@@ -66,5 +66,5 @@ def _several_stacks(stack: Stack, scenes: tuple[tuple[int, ...], ...]) -> InputE
     spans = "; ".join(f"{names[0]} to {names[-1]} ({len(names)} frames)" for names in named)
     return InputError(
         f"These frames are of {len(scenes)} different stacks: {spans}. Give each its own folder, "
-        "or let `fusekit batch` divide them with --frames or --gap."
+        "or let `fusekit batch` divide them."
     )
