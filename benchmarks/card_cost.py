@@ -86,8 +86,8 @@ def main() -> None:
             for n in (count, 10 * count)
         )
     print(
-        f"\nDividing takes {dividing / decoding:.2f} of the time of decoding, and ten times as many "
-        f"files take {many / few:.1f} times as long."
+        f"\nDividing takes {dividing / decoding:.2f} of the time of decoding, and ten times as "
+        f"many files take {many / few:.1f} times as long."
     )
     if dividing >= decoding or peak > MAX_BYTES or many > MAX_GROWTH * few:
         raise SystemExit("Dividing a card costs more than its target.")
