@@ -25,6 +25,9 @@ RADIUS = 6
 # A surface has texture if its detail changes with focus by this many standard deviations of the
 # noise. The noise's own detail is 0.2 of one.
 TEXTURE = 0.5
+# And by this share of the energy of the strongest texture, since compression leaves blotches that
+# the noise does not account for.
+FAINT = 0.003
 # Texture is in focus if its share of fine detail is this much of the picture's. The rim of blur
 # beside a strong edge has less, and would pass for a second surface.
 IN_FOCUS = 0.3
@@ -88,7 +91,8 @@ def _sharpest(details: list[_Detail], noise: float) -> tuple[Ints, Floats]:
         np.minimum(least, each.fine, out=least)
         np.maximum(most, each.fine, out=most)
     change = most - least
-    textured = change > (TEXTURE * noise) ** 2
+    strongest = float(np.quantile(change[::3, ::3], 0.99))
+    textured = change > max((TEXTURE * noise) ** 2, FAINT * strongest)
     usual = np.vdot(change, textured) / (np.vdot(coarse, textured) or 1)
     textured &= blur(change, 1) > IN_FOCUS * usual * blur(coarse, 1)
     return np.asarray(cv2.medianBlur(labels, 5), np.uint8), change * textured
@@ -135,7 +139,7 @@ def _layout(labels: Ints, texture: Floats) -> float:
     y, x = np.meshgrid(*(np.linspace(-1, 1, side)[::4] for side in labels.shape), indexing="ij")
     weights = texture[::4, ::4].ravel() + 1e-12
     moments = np.cov(
-        [each.ravel() for each in (labels[::4, ::4], -y, x * x + y * y)], aweights=weights
+        [each.ravel() for each in (labels[::4, ::4], -y, np.hypot(x, y))], aweights=weights
     )
     upwards, outwards = moments[0, 1:] / np.sqrt(moments[0, 0] * moments.diagonal()[1:] + 1e-12)
     return float(upwards + outwards)
