@@ -36,6 +36,8 @@ IN_FOCUS = 0.3
 LAYOUT, SURE = 2.5, 2.0
 # The least standard error of the votes, so that a few faint ones decide nothing.
 CHANCE = 2.0
+# Aligning the frames in the other order changes the outlines' evidence by less than this.
+JITTER = 0.25
 
 
 class _Detail(NamedTuple):
@@ -64,7 +66,7 @@ def nearest_end(stack: Stack) -> tuple[End, str]:
     noise = 2 * stack.grain(2 * stack.preview_scale) / stack.levels.gain
     labels, texture = _sharpest(details, noise / float(np.median([d.contrast for d in details])))
     outlines = _outlines([each.band for each in details], labels, texture)
-    evidence = outlines + LAYOUT * _layout(labels, texture)
+    evidence = outlines - np.clip(outlines, -JITTER, JITTER) + LAYOUT * _layout(labels, texture)
     sure = min(abs(evidence), np.sign(evidence) * outlines) >= SURE
     return "first" if evidence >= 0 else "last", "content" if sure else "guess"
 
