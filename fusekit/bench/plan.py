@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -86,7 +87,7 @@ def plan_recipes(recipes: Any, variations: Variations, align: bool) -> dict[str,
     named = _named(loaded, lambda each: {key: getattr(each, key) for key in (*SLOTS, *SETTINGS)})
     planned: dict[str, Recipe] = {}
     for name, recipe in named.items():
-        planned |= variations.of(name, recipe, Recipe.set, takes)
+        planned |= variations.of(name, recipe, partial(Recipe.set, align=align), takes)
     for key in variations.keys:
         if planned and not any(takes(recipe, key) for recipe in planned.values()):
             # The recipe that has the most in that slot says best what is wrong.

@@ -35,6 +35,8 @@ class Prior(Component):
     kind = "prior"
     # False if `terms` must see the whole picture, so that those of a region are only close.
     local: ClassVar[bool] = True
+    # The parameters that only `terms` reads. A fit varies them without a pass over the frames.
+    terms_only: ClassVar[tuple[str, ...]] = ()
 
     @property
     def margin(self) -> int:

@@ -15,6 +15,8 @@ from fusekit.priors import Prior, Totals
 class PairwisePrior(Prior):
     """weight · affinity(p, q) / distance(p, q) · cost(label of p, label of q)."""
 
+    terms_only = ("weight", "cost", "truncation")
+
     weight: float = Field(1.0, ge=0, le=1e6)
     """The strength of the prior; higher gives fewer, shorter seams."""
     cost: LabelCost = "linear"

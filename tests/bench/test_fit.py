@@ -156,6 +156,15 @@ def test_a_trial_repeats_only_the_stages_that_its_parameters_change(striped, slo
     assert set(ran[3] - ran[1]) == set(repeated.split())
 
 
+def test_only_a_parameter_that_statistics_may_read_repeats_a_priors_pass(striped):
+    recipe, passes = COUNTED.replace(prior=counting(Seam, "statistics", "gathering")), {}
+    for name in ("weight", "knob"):
+        RAN.clear()
+        fit(Case("c", *striped()[:2]), {f"prior.{name}": (2, 9)}, recipe=recipe, trials=2)
+        passes[name] = RAN["gathering"]
+    assert passes["knob"] == 3 * passes["weight"] > 0
+
+
 COUNTED = Recipe().replace(
     prepare=counting(Idle, "apply", "prepare"),
     activity=counting(Gray, "measure", "activity"),
@@ -171,7 +180,7 @@ COUNTED = Recipe().replace(
 )
 def test_stages_that_are_read_back_give_the_image_of_a_whole_run(tmp_path, name, settings):
     frames = render(scene("cards", seed=1, shape=(72, 96)), 3, blur=5, breathing=0.03).frames
-    stages = Stages(Case("c", frames), Psnr(), False, tmp_path, lambda slots: True)
+    stages = Stages(Case("c", frames), Psnr(), False, tmp_path, lambda *_: True)
     for weight in (0.3, 6, 0.3):
         asked = Recipe.load(name).set("prior.weight", weight).replace(**settings)
         whole = fuse(frames, asked)

@@ -85,3 +85,10 @@ def test_a_plugins_metric_is_shown_but_decides_only_if_named(monkeypatch):
 def test_a_swept_file_is_named_without_its_folders(tmp_path):
     variants = plan.Variations({}, {"a.filters": [tmp_path / "f.npy"]}).of("r", 0, lambda *_: 0)
     assert list(variants) == ["r filters=f.npy"]
+
+
+def test_a_setting_of_alignment_is_refused_where_nothing_aligns():
+    setting = plan.Variations({"prepare.motion": "shift"}, {})
+    assert plan.plan_recipes("mfcrf", setting, align=True)["mfcrf"] != Recipe.load("mfcrf")
+    with pytest.raises(RecipeError, match="part of alignment"):
+        plan.plan_recipes("mfcrf", setting, align=False)

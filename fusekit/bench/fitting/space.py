@@ -86,9 +86,13 @@ class Space:
     def to_run(self, values: Values) -> Recipe:
         return self.adjust(self.recipe(values))
 
-    def recurs(self, slots: Collection[str]) -> bool:
-        """Whether trials that differ can be expected to agree in these slots."""
-        own = [axis for key, axis in self.axes.items() if key.partition(".")[0] in slots]
+    def recurs(self, slots: Collection[str], ignored: Collection[str] = ()) -> bool:
+        """Whether different trials will agree in these slots, but for the `ignored` parameters."""
+        own = [
+            axis
+            for key, axis in self.axes.items()
+            if key.partition(".")[0] in slots and key.rpartition(".")[2] not in ignored
+        ]
         return len(own) < len(self.axes) and all(axis.whole for axis in own)
 
 

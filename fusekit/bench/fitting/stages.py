@@ -1,7 +1,7 @@
 """Fusing one case again and again, without repeating a stage whose parameters are unchanged.
 
     prepared → measured → costs ┐
-            └───────────→ terms ┴→ solution → image
+            └→ totals ──→ terms ┴→ solution → image
 
 The results wait on disk, so that memory holds one case at a time however many there are.
 """
@@ -30,7 +30,9 @@ from fusekit.pipeline.fusion import Fusion, Model, render, solve_and_render
 from fusekit.pipeline.measurements import Measurements
 from fusekit.pipeline.preparation import prepare
 from fusekit.pipeline.scoring import checked_score, open_comparison, open_depth
+from fusekit.priors import Totals
 from fusekit.recipes.recipe import Recipe
+from fusekit.registry.contracts import checked_terms
 from fusekit.runtime.atomic import unwritable
 from fusekit.runtime.workers import dumps
 
@@ -53,7 +55,7 @@ class Stages:
         metric: Metric,
         gray: bool,
         shelf: Path,
-        recurs: Callable[[Collection[str]], bool],
+        recurs: Callable[[Collection[str], Collection[str]], bool],
     ) -> None:
         self._case, self._metric, self._gray = case, metric, gray
         self._shelf, self._recurs = shelf, recurs
@@ -82,10 +84,10 @@ class Stages:
             image, labels = run_method(recipe.method, stack)
             return Fusion(image, recipe, stack, labels)
         builder, costs = self._kept(COSTS, recipe, self._costs)
-        terms = self._kept(TERMS, recipe, lambda _: _terms(builder, recipe))
+        terms = self._kept(TERMS, recipe, lambda _: self._terms(builder, recipe))
         adapted = replace(recipe, activity=builder.recipe.activity, unary=builder.recipe.unary)
         model = Model(builder.stack, recipe, Energy(costs, terms), replace(builder, recipe=adapted))
-        if not self._recurs(SOLUTION):
+        if not self._recurs(SOLUTION, ()):
             return solve_and_render(model)
         return render(
             model, self._kept(SOLUTION, recipe, lambda _: solve_and_render(model).solution)
@@ -123,8 +125,24 @@ class Stages:
         builder = adapt_unary(builder, measured)
         return builder, builder.unary_from(measured, Region.whole(builder.shape))
 
+    def _terms(self, like: EnergyBuilder, recipe: Recipe) -> list[Term]:
+        def gathered(_: Recipe) -> list[Totals]:
+            blind = replace(recipe, activity=())
+            return measure_stack(like.stack, blind, like.cell, like.scale)[1].totals
+
+        alike = tuple(p.model_copy(update=dict.fromkeys(p.terms_only)) for p in recipe.prior)
+        ignored = [name for prior in recipe.prior for name in prior.terms_only]
+        totals = self._kept(TERMS, replace(recipe, prior=alike), gathered, "totals", ignored)
+        pairs = zip(recipe.prior, totals, strict=True)
+        return [term for prior, sums in pairs for term in checked_terms(prior, sums)]
+
     def _kept(
-        self, slots: tuple[str, ...], recipe: Recipe, stage: Callable[[Recipe], T], part: str = ""
+        self,
+        slots: tuple[str, ...],
+        recipe: Recipe,
+        stage: Callable[[Recipe], T],
+        part: str = "",
+        ignored: Collection[str] = (),
     ) -> T:
         file = self._shelf / digest(
             self.digest, part, {slot: getattr(recipe, slot) for slot in slots}
@@ -132,7 +150,7 @@ class Stages:
         if file.exists():
             return cast(T, pickle.loads(file.read_bytes()))
         result = stage(recipe)
-        if self._recurs(slots) and _has_room(self._shelf):
+        if self._recurs(slots, ignored) and _has_room(self._shelf):
             with unwritable(file):
                 file.write_bytes(dumps(result))
         return result
@@ -141,11 +159,3 @@ class Stages:
 def _has_room(shelf: Path) -> bool:
     """The shelf takes at most half of what its disk had free. Past that, stages run again."""
     return sum(file.stat().st_size for file in shelf.iterdir()) < shutil.disk_usage(shelf).free
-
-
-def _terms(like: EnergyBuilder, recipe: Recipe) -> list[Term]:
-    """The priors' terms, from a pass over the frames that measures no sharpness."""
-    builder, measured = measure_stack(
-        like.stack, replace(recipe, activity=()), like.cell, like.scale
-    )
-    return builder.terms_from(measured, Region.whole(builder.shape))
