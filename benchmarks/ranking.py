@@ -128,7 +128,7 @@ def with_truth() -> bool:
         cells += [f"{ours.sum()} ({by_psnr.sum()}) of {count}"]
         cells += [f"{np.mean(favour):+.2f}", f"{sum(fooled)} of {count}"]
         print(f"| {name} | {' | '.join(cells)} |".replace(" -", " −"), flush=True)
-        met &= means[0] >= LEAST_TAU and truth.all() and ours[by_psnr].all()
+        met &= means[0] >= LEAST_TAU and truth.all() and ours.all()
     return met
 
 
@@ -157,5 +157,5 @@ def real(megapixels: float, names: Sequence[str]) -> bool:
 
 
 if __name__ == "__main__":
-    kind, size, *chosen = [*sys.argv[1:], *["truth", "0.5"][len(sys.argv) - 1 :]]
+    kind, size, *chosen = [*sys.argv[1:], *["truth", "0.3"][len(sys.argv) - 1 :]]
     sys.exit(not (real(float(size), chosen) if kind == "real" else with_truth()))

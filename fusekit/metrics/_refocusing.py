@@ -4,7 +4,7 @@ A frame is the sharp scene under a blur that varies from place to place. So each
 is compared with the fused image under every blur of a bank, and the least error counts. Blur cannot
 bring back detail that a result lost, nor remove a halo or a seam that it added.
 
-Gray values run from 0 to 1 here. docs/metrics.md says on what the constants were chosen.
+Gray values run from 0 to 1 here. benchmarks/ranking.py tests any change of the constants.
 """
 
 import math
