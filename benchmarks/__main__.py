@@ -17,7 +17,7 @@ BLOCK = re.compile(r"^(<!-- (benchmarks\.(\w+)[^\n]*?) -->\n).*?^(?=<!-- end -->
 
 
 def main(names: list[str]) -> int:
-    pages = sorted((ROOT / "docs").glob("*.md"))
+    pages = sorted((ROOT / "docs").rglob("*.md"))
     known = {block[3] for page in pages for block in BLOCK.finditer(page.read_text("utf-8"))}
     if unknown := set(names) - known:
         raise SystemExit(f"No table comes from {', '.join(unknown)}. Choose from {sorted(known)}.")

@@ -1,4 +1,4 @@
-"""The public data that the benchmarks read, from fusekit_DATA (default ../shared/data)."""
+"""The public data that the benchmarks read, from FUSEKIT_DATA (default ../shared/data)."""
 
 import importlib
 import os
@@ -15,11 +15,12 @@ from fusekit.pipeline.energy import build_energy
 from fusekit.pipeline.preparation import prepare
 
 DATA = Path(os.environ.get("FUSEKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+GUIDE = "docs/evaluation/benchmarks.md"
 
 
 def folder(name: str) -> Path:
     if not (DATA / name).is_dir():
-        raise SystemExit(f"{DATA / name} is missing. Set FUSEKIT_DATA; see docs/benchmarks.md.")
+        raise SystemExit(f"{DATA / name} is missing. Set FUSEKIT_DATA; see {GUIDE}.")
     return DATA / name
 
 
@@ -27,7 +28,7 @@ def tool(name: str) -> ModuleType:
     """A measuring script of the folder `tools`, which lies beside the data."""
     tools = DATA.parent / "tools"
     if not (tools / f"{name}.py").is_file():
-        raise SystemExit(f"{tools / name}.py is missing. Set FUSEKIT_DATA; see docs/benchmarks.md.")
+        raise SystemExit(f"{tools / name}.py is missing. Set FUSEKIT_DATA; see {GUIDE}.")
     sys.path.append(str(tools))
     return importlib.import_module(name)
 

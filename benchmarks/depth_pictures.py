@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/depth.md from the sample."""
+"""Draws the pictures of docs/photography/depth.md from the sample."""
 
 import tempfile
 from pathlib import Path

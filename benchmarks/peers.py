@@ -1,6 +1,7 @@
 """Other free focus stackers, and fusekit itself, each run as a process and measured alike.
 
-FUSEKIT_PEERS names a folder with one virtual environment for each peer; see docs/benchmarks.md.
+FUSEKIT_PEERS names a folder with one virtual environment for each peer; see
+docs/evaluation/benchmarks.md.
 """
 
 import os
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 PEERS = Path(os.environ.get("FUSEKIT_PEERS", "peers")).resolve()
 OUTPUT = Path(__file__).with_name("output")
+GUIDE = "docs/evaluation/benchmarks.md"
 
 _SHINE_STACKER = """
 import shutil, sys
@@ -103,7 +105,7 @@ def run(
     # Users' installations have their bytecode saved.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
     if not shutil.which(command[0]):
-        raise SystemExit(f"{command[0]} is missing. Set FUSEKIT_PEERS; see docs/benchmarks.md.")
+        raise SystemExit(f"{command[0]} is missing. Set FUSEKIT_PEERS; see {GUIDE}.")
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The pictures of docs/photo-editors.md, all made from the sample by the command line."""
+"""The pictures of docs/photography/photo-editors.md, made from the sample by `fusekit run`."""
 
 import subprocess
 import sys

@@ -15,7 +15,7 @@ from fusekit import Editor, Recipe
 from fusekit.sample import sample_paths
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -53,7 +53,8 @@ def test_commands(name, cli):
         shutil.copy(path, f"photos/IMG_041{number}.JPG")
     for row, mask in enumerate(["antenna.png", "eye.png", "edited.png"]):
         Image.fromarray(np.uint8(np.indices((360, 480))[0] // 20 == row)).save(mask)
-    commands = [line for block in blocks(ROOT / "docs" / name, "sh") for line in block.splitlines()]
+    (page,) = (ROOT / "docs").rglob(name)
+    commands = [line for block in blocks(page, "sh") for line in block.splitlines()]
     if name == "editor.md":
         # The tests of the page run `fusekit edit`, which never ends by itself.
         commands = [command for command in commands if command.startswith("fusekit run")]

@@ -165,7 +165,7 @@ def test_a_table_can_be_given_as_text():
 
 
 def test_the_reference_covers_every_hook_method_and_check():
-    page = (ROOT / "docs/hooks.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/hooks.md").read_text(encoding="utf-8")
     hooks = [name for name in vars(hookspecs) if name.startswith("fusekit_")]
     bases = [getattr(fusekit, name) for name in fusekit.__all__]
     bases = [base for base in bases if getattr(base, "kind", None) in testing.CHECKS]

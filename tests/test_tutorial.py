@@ -1,4 +1,4 @@
-"""Follows docs/plugins.md in an empty folder: writes its files, and runs its commands and code."""
+"""Follows the plugin tutorial in an empty folder: writes its files, runs its commands and code."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def blocks(page):
     return [Block(*found) for found in pattern.findall(text)]
 
 
-BLOCKS = blocks("plugins.md")
+BLOCKS = blocks("research/plugins.md")
 
 
 def install(folder, site):
@@ -104,7 +104,7 @@ def test_each_step_shows_what_it_promises(printed, folder):
 
 
 def test_the_references_recipe_does_what_its_comments_say(tmp_path):
-    (block,) = blocks("hooks.md")
+    (block,) = blocks("reference/hooks.md")
     (tmp_path / "mine.toml").write_text(block.text)
     recipe = Recipe.load(tmp_path / "mine.toml")
     found = recipe.solver.name, [prior.weight for prior in recipe.prior], recipe.unary.temperature

@@ -25,7 +25,7 @@ UNALIGNED = "the frames are not aligned, which lowers every score; pass --align"
 
 @dataclass(eq=False)
 class Row:
-    """One method on one case. docs/bench.md defines the fields."""
+    """One method on one case. docs/research/bench.md defines the fields."""
 
     case: str
     recipe: str | None

@@ -1,4 +1,4 @@
-"""Edits on disk, where several editors may share them. docs/editor.md describes the format."""
+"""Edits on disk, where editors may share them. docs/photography/editor.md has the format."""
 
 import json
 import os
