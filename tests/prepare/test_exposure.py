@@ -217,7 +217,9 @@ def unevenness(image, clean):
     return np.log(blur(image.mean(axis=2) + 5, 2) / blur(clean.mean(axis=2) + 5, 2)).std()
 
 
-@pytest.mark.parametrize(("period", "axis", "seed"), [(30, 0, 1), (55, 0, 2), (40, 1, 3)])
+@pytest.mark.parametrize(
+    ("period", "axis", "seed"), [(30, 0, 1), (55, 0, 2), (40, 1, 3), (20, 0, 4)]
+)
 def test_a_lamp_s_bands_are_evened_out_even_those_that_the_frames_share(period, axis, seed):
     clean = [exposed(f, 0.6) for f in render(scene("cards", seed, SHAPE), 7, blur=5).frames]
     spoilt = banded(clean, period, seed, axis)
@@ -296,3 +298,62 @@ def test_bands_over_upright_stripes_are_not_taken_for_motion():
     frames = [cast(scenery + rng.normal(0, 1, (240, 320, 3)), np.uint8) for _ in range(5)]
     stack = prepare(open_stack(banded(frames, 60, 1)), Recipe.load("stack"))
     assert [frame.warp.offset for frame in stack.frames] == [(0, 0)] * 5
+
+
+@pytest.mark.parametrize("n_frames", [3, 6])
+def test_the_bands_of_a_lamp_that_is_switched_on_and_off_are_evened_out(n_frames):
+    clean = [exposed(f, 0.6) for f in render(scene("slope", 5, SHAPE), n_frames, blur=4).frames]
+    rows = np.arange(SHAPE[0])[:, None, None]
+    waves = (np.sin(rows / 6 + 2.3 * k) for k in range(n_frames))
+    spoilt = [exposed(f, 1 + (w.clip(-0.3, 0.3))) for f, w in zip(clean, waves, strict=True)]
+    assert min(map(unevenness, spoilt, clean)) > 0.09
+    assert max(map(unevenness, matched(spoilt), clean)) < 0.025
+
+
+def test_bands_are_followed_on_the_sensor_while_the_lens_breathes():
+    made = render(scene("cards", 6, (180, 240)), 6, blur=3, breathing=0.1)
+    clean = [exposed(frame, 0.6) for frame in made.frames]
+    wanted, got = (
+        prepare(open_stack(x), Recipe.load("stack")) for x in (clean, banded(clean, 25, 6))
+    )
+    assert [frame.number for frame in got.frames] == [frame.number for frame in wanted.frames]
+    assert max(map(unevenness, got.images(), wanted.images())) < 0.03
+
+
+@pytest.mark.parametrize("n_frames", [3, 5])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_failed_flash_s_patchy_light_is_matched_and_changes_no_other_frame(n_frames, seed):
+    clean = render(scene("cards", seed, SHAPE), n_frames, blur=4).frames
+    patches = blur(np.random.default_rng(seed).normal(0, 1, (*SHAPE, 1)), 14)
+    spoilt = list(clean)
+    spoilt[1] = exposed(clean[1], 0.15 * np.exp(0.5 * patches / patches.std()))
+    stack, notices = prepared(spoilt)
+    frame = stack.frames[1]
+    assert usable(frame).mean() > 0.5
+    assert errors(frame.read(), clean[1])[usable(frame)].mean() < 8
+    assert np.array_equal(np.delete(list(stack.images()), 1, 0), np.delete(clean, 1, 0))
+    assert [n.facts["frame"] for n in notices if n.warning] == [frame.name]
+
+
+def test_a_long_stack_of_brackets_takes_the_middle_exposure(frames):
+    # Every third of these 43 frames is a dark one.
+    brackets = [exposed(frames[2][:48, :64], 2.0 ** (k % 3 - 1)) for k in range(43)]
+    result = matched(brackets)
+    assert np.array_equal(result[1], brackets[1])
+    assert errors(result[0], brackets[1]).mean() < 2
+
+
+def test_a_stray_that_is_kept_is_left_as_it_is(frames):
+    spoilt = lit(lit(frames, 0.1), 0.8, 0)
+    steps = [{"name": "screen", "misfits": "keep"}, "exposure"]
+    stack = prepare(open_stack(spoilt), Recipe().replace(prepare=steps))
+    assert list(stack.diagnosis.membership.strays) == [2]
+    assert np.array_equal(stack.frames[2].read(), spoilt[2])
+    assert errors(stack.frames[0].read(), frames[0]).mean() < 2
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 300), (300, 3), (9, 17)], ids=str)
+def test_tiny_frames_are_matched(shape):
+    scenery = np.random.default_rng(0).uniform(100, 200, (*shape, 3))
+    result = matched([cast(scenery * gain, np.uint8) for gain in (1, 0.5, 1)])
+    assert np.abs(result[1] - scenery.squeeze()).mean() < 2

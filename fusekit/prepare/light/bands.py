@@ -16,14 +16,8 @@ from fusekit.frames.stack import Stack
 from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import reduce
 from fusekit.prepare.light.comparison import MIXING, ROUNDS
-from fusekit.prepare.light.thumbnail import (
-    FLARE,
-    SAMPLES,
-    Points,
-    Thumbnail,
-    median_index,
-    stretching,
-)
+from fusekit.prepare.light.grids import stretching
+from fusekit.prepare.light.thumbnail import FLARE, SAMPLES, Points, Thumbnail, median_index
 
 
 class Bands(NamedTuple):
@@ -85,8 +79,9 @@ def _wave(lines: Floats, places: Floats, cycles: Floats, among: Mask) -> tuple[F
     """
     power, moving = _spectrum(lines, places)
     moving *= among
-    # Phasors that lie nearly on a line fix no circle, and flare hides weaker bands.
-    if SIGNIFICANT * moving.max() <= FLARE or power[moving.argmax()] <= FLARE**2:
+    # Flare hides weaker bands.
+    strength = math.sqrt(power[moving.argmax()])
+    if min(strength, SIGNIFICANT * moving.max()) <= FLARE:
         return np.zeros_like(lines), 0
     # With few cycles, the peak of a spectrum is not quite the frequency that fits best.
     near = cycles[among & (np.rint(cycles - cycles[moving.argmax()]) == 0)]
@@ -94,7 +89,9 @@ def _wave(lines: Floats, places: Floats, cycles: Floats, among: Mask) -> tuple[F
     wave = _fit(lines, places, best)
     octave = (cycles < 2 * best) & (best < 2 * cycles)
     left, chance = (each[octave].mean() for each in _spectrum(lines - wave, places))
-    if power[octave].mean() - left > left and moving.max() > SIGNIFICANT * chance:
+    # The nearer the phasors lie to a line, the purer must the wave be to fix their circle.
+    is_pure = (power[octave].mean() - left) * moving.max() > left * strength
+    if is_pure and moving.max() > SIGNIFICANT * chance:
         return wave, best
     return np.zeros_like(lines), 0
 

@@ -13,8 +13,8 @@ from fusekit.arrays import Floats
 from fusekit.imaging.blurring import blur
 from fusekit.prepare.light.thumbnail import CELLS, quotient
 
-# In cells, the σ of a Gaussian that is wider than the blur in real stacks: 1/18 of the picture.
-WIDE = 5.0
+# In cells, the σ of a Gaussian that is wider than the blur in real stacks: 1/15 of the picture.
+WIDE = 4.0
 # The scale that lies midway, as a ratio, between that and one cell.
 NARROW = math.sqrt(WIDE)
 

@@ -11,7 +11,7 @@ from fusekit.frames.stack import Stack
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.prepare.light.bands import bands_of, lines_of
-from fusekit.prepare.light.change import Change
+from fusekit.prepare.light.change import NARROW, Change
 from fusekit.prepare.light.comparison import Comparison
 from fusekit.prepare.light.reference import median_light
 from fusekit.prepare.light.thumbnail import Points, Thumbnail
@@ -71,7 +71,8 @@ class Lighting:
         comparison = Comparison(self.thumbnails[position], self.reference)
         misfit = comparison.misfit(self.changes[position]).max(axis=2)
         # Where the other frames differ by more than their errors, defocus is that much stronger.
-        return np.asarray(misfit > SIGNIFICANT * max(np.delete(self._misfits, position).mean(), 1))
+        misfit /= max(np.delete(self._misfits, position).mean(), 1)
+        return np.asarray(misfit > np.where(_abrupt(self.changes[position].gains), 1, SIGNIFICANT))
 
     @cached_property
     def _misfits(self) -> Floats:
@@ -82,6 +83,13 @@ class Lighting:
 
 def is_far(excess: Floats) -> bool:
     return bool(np.abs(excess).max() > STOP)
+
+
+def _abrupt(gains: Floats) -> Mask:
+    """The edges of shadows, where a cell's misfit is likelier light than chance."""
+    gray = gains.mean(axis=2)
+    down, across = (np.diff(gray, axis=axis, prepend=gray.take([0], axis)) for axis in (0, 1))
+    return np.asarray(NARROW * np.hypot(down, across) > STOP)
 
 
 @any_channels

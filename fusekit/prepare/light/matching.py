@@ -11,7 +11,7 @@ from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
-from fusekit.prepare.light.change import WIDE
+from fusekit.prepare.light.change import NARROW
 from fusekit.prepare.light.lighting import STOP, Lighting, is_far
 from fusekit.prepare.light.thumbnail import CLIPPED, Thumbnail, ceiling, noise, white
 from fusekit.prepare.light.tone import Tone, highlights, in_photograph
@@ -93,4 +93,5 @@ class Matching:
 
 
 def _widened(cells: Mask) -> Mask:
-    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((round(WIDE),) * 2)) > 0)
+    side = 2 * round(NARROW) + 1
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((side, side))) > 0)

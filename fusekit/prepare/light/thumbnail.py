@@ -10,12 +10,12 @@ import numpy as np
 from fusekit.arrays import Floats, Ints, Mask
 from fusekit.frames.frame import Frame
 from fusekit.frames.stack import Stack
-from fusekit.frames.warp import Warp
 from fusekit.imaging.channels import any_channels
 from fusekit.imaging.values import full_scale, weighted_sum
+from fusekit.prepare.light.grids import nearest, stretching
 
-# 90×60 for a picture of 3:2: a few milliseconds of work, and cells that hold most blur discs.
-CELLS = 5400
+# 60×40 for a picture of 3:2: about a millisecond of work, and cells that hold most blur discs.
+CELLS = 2400
 # The points along a cell's side. Their mean has a quarter of the noise of one.
 SAMPLES = 4
 # JPEG's ringing spreads clipped values down to this share of the ceiling: 250 of 255.
@@ -39,15 +39,18 @@ class Points(NamedTuple):
         side = max(math.sqrt(math.prod(small.shape) / CELLS), SAMPLES)
         rows, columns = (max(int(length / side), 1) for length in small.shape)
         shape = rows * SAMPLES, columns * SAMPLES
-        samples = small.warped(stretching(shape, small.shape), shape).read()
+        # Nearest pixels are several times quicker than a warp, and keep their noise.
+        warp = small.warp @ stretching(shape, small.shape)
+        samples = nearest(small.unwarped().read(), warp, shape)
         values = samples[..., : stack.format.colours].astype(np.float32) / np.float32(white(stack))
         # What lies beyond the stack's white is a glint or a cosmic ray.
         unknown = values >= min(CLIPPED * ceiling(stack) / white(stack), 1 / CLIPPED)
         if stack.format.alpha:
             unknown |= samples[..., -1:] < full_scale(samples.dtype)
-        y, x = np.ogrid[:rows, :columns]
-        shown = frame.covers(*stretching((rows, columns), frame.shape)(x, y))
-        unknown[~shown.repeat(SAMPLES, axis=0).repeat(SAMPLES, axis=1)] = True
+        if frame.coverages:
+            y, x = np.ogrid[:rows, :columns]
+            hidden = ~frame.covers(*stretching((rows, columns), frame.shape)(x, y))
+            unknown[hidden.repeat(SAMPLES, axis=0).repeat(SAMPLES, axis=1)] = True
         return cls(values, unknown.astype(np.float32), noise(stack))
 
     def gray(self) -> Self:
@@ -104,11 +107,6 @@ def median_index(values: Floats, weights: Floats) -> Ints:
 def quotient(sums: Floats, weights: Floats) -> Floats:
     """0 where there is no evidence."""
     return np.asarray(sums / np.where(weights == 0, np.inf, weights))
-
-
-def stretching(grid: Sequence[int], shape: Sequence[int]) -> Warp:
-    """From a grid to an image of this shape, over which it is stretched."""
-    return Warp.scaling(shape[1] / grid[1], shape[0] / grid[0])
 
 
 def white(stack: Stack) -> float:

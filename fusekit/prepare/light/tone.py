@@ -15,7 +15,8 @@ from fusekit.frames.warp import Warp
 from fusekit.imaging.channels import OPENCV_CHANNELS, any_channels
 from fusekit.imaging.values import cast, full_scale
 from fusekit.prepare.light.change import Curve
-from fusekit.prepare.light.thumbnail import CELLS, CLIPPED, stretching
+from fusekit.prepare.light.grids import interpolated, stretching
+from fusekit.prepare.light.thumbnail import CLIPPED
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,23 +123,14 @@ def in_photograph(field: Floats, frame: Frame) -> Floats:
     return _unwarped(field, stretching(frame.shape, field.shape), frame)
 
 
-@any_channels
 def _unwarped(values: Image, warp: Warp, frame: Frame) -> Floats:
     """`values`, into which `warp` leads from the frame, stretched over its photograph instead."""
-    # Warps are smooth, so they are inverted on a mesh with a rim, and interpolated.
-    mesh = [min(side, math.isqrt(CELLS)) for side in values.shape[:2]]
-    y, x = np.ogrid[-1 : mesh[0] + 1, -1 : mesh[1] + 1]
-    knots = warp(*frame.warp.invert(*stretching(mesh, frame.photograph.shape)(x, y)))
-    rows, columns = map(_interpolation, values.shape, mesh)
-    x, y = (rows @ each.astype(np.float32) @ columns.T for each in knots)
-    floats = values.astype(np.float32)
-    return np.atleast_3d(cv2.remap(floats, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+    to_photograph = stretching(values.shape, frame.photograph.shape)
 
+    def move(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        return warp(*frame.warp.invert(*to_photograph(x, y)))
 
-def _interpolation(points: int, knots: int) -> Floats:
-    """(points, knots + 2). OpenCV's warps round positions to 1/32 of a knot: too coarse."""
-    positions = (np.arange(points)[:, None] + 0.5) * knots / points + 0.5
-    return np.asarray((1 - np.abs(positions - np.arange(knots + 2))).clip(0), np.float32)
+    return interpolated(values.astype(np.float32), move, values.shape)
 
 
 @any_channels
