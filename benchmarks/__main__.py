@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks import depth_pictures, editor_picture, photo_pictures
+from benchmarks import depth_pictures, editor_picture, guide_pictures, photo_pictures
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(<!-- (benchmarks\.(\w+)[^\n]*?) -->\n).*?^(?=<!-- end -->)", re.M | re.S)
@@ -41,6 +41,7 @@ def main(names: list[str]) -> int:
     if not names:
         depth_pictures.main()
         editor_picture.main()
+        guide_pictures.main()
         photo_pictures.main()
     if failed:
         print(f"Failed, or missed a target: {', '.join(failed)}", file=sys.stderr)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 import rawpy
 import tifffile
 
@@ -18,7 +19,6 @@ from fusekit.imaging.values import cast
 from fusekit.io.profiles import srgb_curve
 from fusekit.io.reading import read_image
 from fusekit.io.sensor import SRGB_FROM_XYZ
-from fusekit.io.writing import write_image
 from fusekit.sample import sample_paths
 
 # The simulated sensor's red, green and blue for white, and the white's share of its range.
@@ -34,18 +34,12 @@ def write_panels(name: str, images: Mapping[str, Image]) -> None:
         panel = np.pad(image, [(30, 0), (3, 3), (0, 0)], constant_values=255)
         font = cv2.FONT_HERSHEY_SIMPLEX
         panels.append(cv2.putText(panel, title, (4, 21), font, 0.6, (0, 0, 0), 1, cv2.LINE_AA))
-    write_image(Path(__file__).parents[1] / "docs/images" / name, np.hstack(panels))
+    path = Path(__file__).parents[1] / "docs/images" / name
+    PIL.Image.fromarray(np.hstack(panels)).save(path, quality=85)
 
 
 def run(*words: object) -> None:
     subprocess.run([sys.executable, "-m", "fusekit", "run", *map(str, words)], check=True)
-
-
-def aligned(folder: Path) -> None:
-    run("--sample", "-o", folder / "fused.png", "--aligned", folder / "layers")
-    first, *_, last = sorted((folder / "layers").iterdir())
-    files = {first.name: first, last.name: last, "fused.png": folder / "fused.png"}
-    write_panels("aligned.jpg", {title: read_image(path) for title, path in files.items()})
 
 
 def bits(folder: Path) -> None:
@@ -98,7 +92,7 @@ def dng(folder: Path) -> None:
 
 
 def main() -> None:
-    for draw in (aligned, bits, dng):
+    for draw in (bits, dng):
         with tempfile.TemporaryDirectory() as folder:
             draw(Path(folder))
 

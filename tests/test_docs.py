@@ -1,18 +1,14 @@
-"""Runs the docs' examples. The plugin tutorial has its own test."""
+"""The manual's code, links and generated tables. `test_guides.py` runs its commands."""
 
 import doctest
 import importlib
 import re
-import shlex
-import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
-from fusekit import Editor, Recipe
-from fusekit.sample import sample_paths
+from benchmarks import reference
+from fusekit import Recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -43,26 +39,16 @@ def test_recipe_examples(page, tmp_path):
         assert Recipe.load(tmp_path / "example.toml").activity
 
 
-@pytest.mark.parametrize(
-    "name", ["stacking.md", "depth.md", "editor.md", "recipes.md", "mf-crf.md"]
-)
-def test_commands(name, cli):
-    """Commands run on the sample, under the file names that the page uses."""
-    Path("photos").mkdir()
-    for number, path in enumerate(sample_paths()):
-        shutil.copy(path, f"photos/IMG_041{number}.JPG")
-    for row, mask in enumerate(["antenna.png", "eye.png", "edited.png"]):
-        Image.fromarray(np.uint8(np.indices((360, 480))[0] // 20 == row)).save(mask)
-    (page,) = (ROOT / "docs").rglob(name)
-    commands = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    if name == "editor.md":
-        # The tests of the page run `fusekit edit`, which never ends by itself.
-        commands = [command for command in commands if command.startswith("fusekit run")]
-        Editor("photos").save("photos/fusekit-edits.json")
-    assert commands
-    for command in commands:
-        result = cli(*shlex.split(command, comments=True)[1:], "--overwrite")
-        assert result.exit_code == 0, result.stderr
+@pytest.mark.parametrize("name", reference.TABLES)
+def test_the_generated_reference_is_current(name):
+    block = f"<!-- benchmarks.reference {name} -->\n{reference.text(name)}\n<!-- end -->"
+    current = any(block in page.read_text("utf-8") for page in PAGES)
+    assert current, "run `python -m benchmarks reference`"
+
+
+def test_the_sites_navigation_has_each_page_once():
+    listed = re.findall(r'"([\w/-]+\.md)"', (ROOT / "zensical.toml").read_text("utf-8"))
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
 
 
 @pytest.mark.parametrize(
@@ -80,8 +66,13 @@ def test_docstring_examples(module, tmp_path, monkeypatch):
     assert not outcome.failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("plugins/*/README.md"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
+)
 def test_links_lead_somewhere(page):
+    """As a repository's viewer follows them. The site's own build checks only the manual."""
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import pytest
 
-from fusekit import Recipe
 from fusekit.io.reading import read_image
 
 ROOT = Path(__file__).parents[1]
@@ -94,18 +93,10 @@ def test_the_example_package_holds_all_that_the_tutorial_writes():
 
 
 def test_each_step_shows_what_it_promises(printed, folder):
-    listing, bench, _, _, methods, tests, notebook = printed.values()
+    listing, bench, _, _, _, methods, tests, notebook = printed.values()
     assert "tenengrad  (fusekit-example)" in listing
     assert re.search(r"^[12] +stack activity=tenengrad +\d", bench, re.MULTILINE)
     assert (read_image(folder / "first.png") == read_image(folder / "again.png")).all()
     assert re.search(r"^[12] +max-detail +\d", methods, re.MULTILINE)
     assert "6 passed" in tests
     assert re.search(r"^[12] +stack activity=gradient +\d", notebook, re.MULTILINE)
-
-
-def test_the_references_recipe_does_what_its_comments_say(tmp_path):
-    (block,) = blocks("reference/hooks.md")
-    (tmp_path / "mine.toml").write_text(block.text)
-    recipe = Recipe.load(tmp_path / "mine.toml")
-    found = recipe.solver.name, [prior.weight for prior in recipe.prior], recipe.unary.temperature
-    assert found == ("expansion", [2], 128)

@@ -35,19 +35,19 @@ def _details(record: dict[str, Any]) -> Text:
     text = Text(record["summary"])
     for parameter in record["parameters"]:
         choices = f" ({', '.join(map(str, parameter['choices']))})" if parameter["choices"] else ""
-        value = " (required)" if parameter["required"] else f"={_brief(parameter['default'])}"
+        value = " (required)" if parameter["required"] else f"={brief(parameter['default'])}"
         text.append(f"\n{parameter['name']}{value}", "cyan")
         text.append(f"  {parameter['help']}{choices}", "dim")
     if slots := record.get("slots"):
         text.append(
-            "\n" + " ".join(f"{slot}={_brief(held)}" for slot, held in slots.items()), "cyan"
+            "\n" + " ".join(f"{slot}={brief(held)}" for slot, held in slots.items()), "cyan"
         )
     return text
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     if value is None or value == []:
         return "none"
     if isinstance(value, list) and isinstance(value[0], dict):
-        return "+".join(map(_brief, value))
+        return "+".join(map(brief, value))
     return str(value.get("name", value) if isinstance(value, dict) else value)
