@@ -89,7 +89,7 @@ class Reader:
             return getattr(self, command)(*words)
         result = self.cli(command, *words)
         assert result.exit_code == 0, result.stderr
-        assert "Skipped" not in result.stdout, result.stdout
+        assert "skipped:" not in result.stdout, result.stdout
 
     def edit(self, *words):
         process = self.start("fusekit", "edit", *words)

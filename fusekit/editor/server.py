@@ -63,6 +63,8 @@ class Server:
         finally:
             if job := self._library.job:
                 job.end()
+            # A fusion that outlived the thread pool would end in a traceback.
+            self._desk.close()
 
     def _stop_when_deserted(self) -> None:
         while not self._uvicorn.should_exit:
