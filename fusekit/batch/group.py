@@ -36,6 +36,11 @@ class Group:
         )
 
     @property
+    def flat_name(self) -> str:
+        """For its files that lie in the output folder itself."""
+        return self.name.replace("/", "-")
+
+    @property
     def anchor(self) -> Path:
         """The file that its edits lie beside."""
         return scene_file(self.files[0], self.scene)

@@ -26,6 +26,7 @@ from fusekit.batch.state import (
 from fusekit.errors import FusekitError, OutputError
 from fusekit.io.reading import is_image_folder, read_header
 from fusekit.io.sidecars import sidecars
+from fusekit.outputs import seals
 from fusekit.outputs.found_edits import found_edits, possible_edits
 from fusekit.outputs.job import Outputs, Retouches, lossless_suffix, run_job
 from fusekit.outputs.kinds import BY_NAME
@@ -50,7 +51,7 @@ class Settings:
     overwrite: bool = False
     options: Options = field(default_factory=Options)
     time_as_focus: bool = False
-    # Whether the edits beside each stack's frames are applied.
+    # Whether the edits that the editor has kept for each stack are applied.
     edits: bool = True
 
     @cached_property
@@ -96,10 +97,11 @@ class Task:
     version: str = fusekit.__version__
 
     def key(self) -> str:
-        chosen, files = self.settings, self.group.files
+        chosen, group, files = self.settings, self.group, self.group.files
         beside = [each for file in files for each in sidecars(file)]
         notes = [each for each in beside if each.suffix.lower() == ".xmp"]
-        notes += possible_edits(self.group.anchor, self.group.paged) if chosen.edits else []
+        if chosen.edits:
+            notes += possible_edits(group.anchor, group.paged, self.output, group.flat_name)
         twins = [each for each in beside if each.suffix.lower() != ".xmp"]
         method = [*chosen.method, *filter(None, (self.group.scene, self.group.pattern))]
         private = chosen.options.private_exif
@@ -179,7 +181,8 @@ def _fuse(task: Task) -> Outcome:
 
     _replaceable(task, dict.fromkeys(names), left_over(), origin)
 
-    retouches = Retouches(found=found_edits(series) if settings.edits else ())
+    found = found_edits(series, task.output, task.group.flat_name) if settings.edits else ()
+    retouches = Retouches(found=found)
     folder = task.scratch / secrets.token_hex(6)
     folder.mkdir()
     try:
@@ -243,7 +246,10 @@ def _replaceable(
         made, recorded = record.made(digests[name]), name in record.files
         refusal = inputs.refusal(path, named=False, made=made or recorded)
         if refusal or not made:
-            edited = digests[name] != record.files[name] if recorded else left_over.get(name, False)
+            if recorded:
+                edited = digests[name] != record.files[name]
+            else:
+                edited = left_over.get(name, False) or seals.is_broken(path)
             guarded.append(Existing(path, refusal, edited))
     check_existing(guarded, settings.overwrite)
     if settings.overwrite or not digests or _is_same_stack(task, record, origin):

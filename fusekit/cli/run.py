@@ -94,7 +94,8 @@ def run(
         how = Options(private_exif=private_exif, bits=bits, **shaping(others))
         outputs = Outputs(output or default_output(series, bits), asked_for(others), how)
         if not (edits or no_edits):
-            retouches = replace(retouches, found=found_edits(series, time_point))
+            found = found_edits(series, outputs.image.parent, time=time_point)
+            retouches = replace(retouches, found=found)
         report = run_job(series, method, outputs, overwrite, retouches)
     seconds = time.perf_counter() - began
 

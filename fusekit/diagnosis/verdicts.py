@@ -8,7 +8,7 @@ from fusekit.diagnosis.glow import glowing
 from fusekit.diagnosis.membership import membership_of
 from fusekit.diagnosis.nearness import nearest_end
 from fusekit.diagnosis.subject import subject_of
-from fusekit.frames.diagnosis import End, Membership, Subject
+from fusekit.frames.diagnosis import Diagnosis, End, Membership, Subject
 from fusekit.frames.stack import Stack
 from fusekit.registration.pyramid import GLANCE, Pyramids
 from fusekit.runtime.notices import notify
@@ -63,11 +63,16 @@ def report(stack: Stack) -> None:
         if found.grounds["subject"] == "content":
             text += " If they are photographs, pass --recipe stack."
     else:
-        text = f"The frames show a surface, with noise of {found.noise:.3g}. "
-        if found.grounds["nearest"] == "guess":
-            other = "last" if found.nearest == "first" else "first"
-            text += f"The {found.nearest} seems the nearest, but the evidence is weak; "
-            text += f"if it is not, pass --nearest {other}."
-        else:
-            text += f"The {found.nearest} is the nearest."
+        text = f"The frames show a surface, with noise of {found.noise:.3g}."
+        if found.grounds["nearest"] != "guess":
+            text += f" The {found.nearest} is the nearest."
     notify("diagnosis", text, **found.summary, grounds=dict(found.grounds))
+
+
+def report_weak_nearest(found: Diagnosis) -> None:
+    """For an output that shows depth. A picture hardly depends on an end that no outline tells."""
+    if found.subject == "surface" and found.grounds.get("nearest") == "guess":
+        other = "last" if found.nearest == "first" else "first"
+        text = f"The {found.nearest} frame seems the nearest, but the evidence is weak; "
+        text += f"if the depth is inside out, pass --nearest {other}."
+        notify("diagnosis", text, **found.summary, grounds=dict(found.grounds))

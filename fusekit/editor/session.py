@@ -12,7 +12,7 @@ from fusekit.editor.changes import Change
 from fusekit.editor.doubts import doubts
 from fusekit.editor.engine import Editor
 from fusekit.editor.news import FusedFiles
-from fusekit.editor.shelf import Shelf, export_name
+from fusekit.editor.shelf import Shelf
 from fusekit.editor.steps import Steps
 from fusekit.editor.tiles import TILE, Tiles
 from fusekit.editor.wording import explained
@@ -202,7 +202,7 @@ class Session:
             }
             for frame in editor.stack.frames
         ]
-        stem = export_name(self.stack) + (f"-t{self._time or 0}" if self._times > 1 else "")
+        stem = self.stack.flat_name + (f"-t{self._time or 0}" if self._times > 1 else "")
         return {
             "status": "ready",
             "fusion": secrets.token_hex(4),

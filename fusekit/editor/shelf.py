@@ -19,7 +19,7 @@ from fusekit.frames.stack import Stack
 from fusekit.io.opening import open_series, open_stack
 from fusekit.io.reading import is_image_folder, readers_named
 from fusekit.retouch.edits_file import read_edits, write_edits
-from fusekit.retouch.places import edits_beside, edits_name
+from fusekit.retouch.places import edits_apart, edits_beside
 from fusekit.runtime.atomic import scratch_file, unwritable
 from fusekit.sample import sample_paths
 
@@ -130,7 +130,7 @@ class Shelf:
 
     def edits_places(self, stack: Group, time: int | None = None) -> list[Path]:
         """In the order in which `run` looks beside the frames, and then in the output folder."""
-        apart = self.output / f"{export_name(stack)}.{edits_name(time)}"
+        apart = edits_apart(self.output / stack.flat_name, time)
         if stack.files == tuple(sample_paths()) and not self.path:
             return [apart]
         owns = dict.fromkeys([True, stack.has_own_edits])
@@ -186,10 +186,6 @@ def _inherit(whole: Path, own: Path, stack: Group) -> None:
         edits = read_edits(within(whole.parent, whole))
         if {frame.name for frame in edits.frames} & {file.name for file in stack.files}:
             write_edits(own, edits)
-
-
-def export_name(stack: Group) -> str:
-    return stack.name.replace("/", "-")
 
 
 def within(folder: Path, path: Path) -> Path:

@@ -1,25 +1,20 @@
 """The prepared frames as files, to be laid under the result in a photo editor.
 
-The user names only their folder. So each file ends in a seal, a checksum of all before it, which
-tells a later run that nobody has changed the file. TIFF readers ignore it.
+The user names only their folder, so a later run replaces only those whose seal is whole.
 """
 
 import re
-import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from fusekit.frames.frame import Frame
-from fusekit.frames.metadata import SIGNATURE
 from fusekit.frames.stack import Stack
 from fusekit.io import writing
+from fusekit.outputs import seals
 from fusekit.outputs.originals import metadata_of
 from fusekit.outputs.result import Options, Result
-from fusekit.runtime.atomic import together, unwritable
 
 _FILE_NAME = re.compile(r"\d{4,}(-.*)?\.tif", re.DOTALL)
-# How the releases before the seal signed their files.
-_UNSEALED = SIGNATURE + "0.1.0"
 
 
 def file_names(series: Sequence[Stack], options: Options) -> list[str]:
@@ -29,12 +24,7 @@ def file_names(series: Sequence[Stack], options: Options) -> list[str]:
 def write_frames(result: Result, folder: Path) -> None:
     stack = result.fusion.stack
     for frame, image in zip(stack.frames, stack.images("Writing frames"), strict=True):
-        path = folder / _file_name(frame)
-        with together() as waiting, unwritable(path):
-            writing.write_image(path, image, result.inherited_from(frame))
-            draft, _ = waiting[-1]
-            with draft.open("r+b") as file:
-                file.write(_seal(file.read()))
+        writing.write_image(folder / _file_name(frame), image, result.inherited_from(frame))
 
 
 def earlier_frames(folder: Path, planned: Collection[Path]) -> dict[Path, bool]:
@@ -45,18 +35,9 @@ def earlier_frames(folder: Path, planned: Collection[Path]) -> dict[Path, bool]:
     found = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         if _FILE_NAME.fullmatch(path.name) and (signed := metadata_of(path)) and signed.is_result:
-            trusted = signed.software == _UNSEALED and path in planned
-            found[path] = not (trusted or _is_sealed(path))
+            trusted = seals.predates_seals(signed) and path in planned
+            found[path] = not (trusted or seals.is_sealed(path))
     return found
-
-
-def _seal(content: bytes | memoryview) -> bytes:
-    return f"CRC-32 {zlib.crc32(content):08x}".encode()
-
-
-def _is_sealed(path: Path) -> bool:
-    content, end = memoryview(path.read_bytes()), -len(_seal(b""))
-    return content[end:] == _seal(content[:end])
 
 
 def _file_name(frame: Frame) -> str:

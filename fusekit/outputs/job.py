@@ -14,6 +14,7 @@ from fusekit.frames.stack import Stack
 from fusekit.fusing import fuse
 from fusekit.io import writing
 from fusekit.io.opening import undeveloped
+from fusekit.outputs import seals
 from fusekit.outputs.found_edits import fused_with
 from fusekit.outputs.kinds import BY_NAME, IMAGE, Document, Picture
 from fusekit.outputs.originals import (
@@ -267,6 +268,9 @@ def _write(
                 if isinstance(kind, Document):
                     kind.write(result, path)
                     advance()
+            for draft, path in waiting:
+                with unwritable(path):
+                    seals.seal(draft)
             # A file may have appeared in the meantime.
             existing = existing_files(series, recipe, outputs, retouches)
             check_existing(existing, overwrite)

@@ -72,8 +72,12 @@ class Result:
 
     @cached_property
     def depth(self) -> "DepthMap":
-        found, nearest = self.fusion.depth_map, self.options.nearest
-        return found.facing(nearest == "first") if nearest else found
+        from fusekit.diagnosis.verdicts import report_weak_nearest
+
+        if nearest := self.options.nearest:
+            return self.fusion.depth_map.facing(nearest == "first")
+        report_weak_nearest(self.fused.diagnosis)
+        return self.fusion.depth_map
 
     @cached_property
     def scene(self) -> "DepthScene":

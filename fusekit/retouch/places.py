@@ -23,6 +23,15 @@ def edits_beside(first: Path, paged: bool, time: int | None = None) -> Path:
     return first.with_name(f"{first.name}.{edits_name(time)}" if paged else edits_name(time))
 
 
+def edits_apart(stack: Path, time: int | None = None) -> Path:
+    """Where the frames' folder cannot be written: `stack` is its name in the output folder.
+
+    >>> edits_apart(Path("out/fly")).as_posix()
+    'out/fly.fusekit-edits.json'
+    """
+    return edits_beside(stack, True, time)
+
+
 def scene_file(path: Path, scene: str | None) -> Path:
     """What stands for one scene of a file in `edits_beside`."""
     return path.with_name(f"{path.name}.{file_name_of(scene)}") if scene else path

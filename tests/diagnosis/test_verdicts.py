@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 from fusekit import Recipe, Step, fuse, open_stack
 from fusekit.errors import InputError
@@ -68,11 +69,17 @@ def test_the_near_frame_is_found_in_public_pairs(data):
     assert [near_end(pair) for pair in pairs].count("first") >= 19
 
 
-def test_weak_evidence_for_the_near_end_is_said_to_be_weak():
-    fusion = fuse(render(scene("slope", 1, SHAPE), 4, blur=6).frames)
-    (notice,) = (each for each in fusion.notices if each.topic == "diagnosis")
-    assert fusion.diagnosis.grounds["nearest"] == "guess"
-    assert "weak" in notice.text and "--nearest" in notice.text
+@pytest.mark.parametrize("shown", [("--depth", "d.png"), ("--mesh", "m.glb", "--stereo", "s.png")])
+def test_weak_evidence_for_the_near_end_is_told_where_depth_is_shown(cli, shown):
+    def doubts(*options):
+        notices = cli.json("run", "slope.tif", "--overwrite", *options)["notices"]
+        return [each["text"] for each in notices if "weak" in each["text"]]
+
+    tifffile.imwrite("slope.tif", np.array(render(scene("slope", 1, SHAPE), 4, blur=6).frames))
+    assert not doubts()
+    (told,) = doubts(*shown)
+    assert "--nearest" in told
+    assert not doubts(*shown, "--nearest", "last")
 
 
 def test_focus_distances_outrank_the_content(cards):

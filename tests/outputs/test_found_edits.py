@@ -9,6 +9,7 @@ import tifffile
 from PIL import Image
 
 from fusekit import Editor, Recipe, open_stack
+from fusekit.editor import shelf
 
 QUICK = ("--recipe", "mfcrf", "--no-align")
 BATCH = ("batch", "in", "-o", "out", *QUICK)
@@ -99,3 +100,17 @@ def test_the_edits_of_other_frames_are_left_out_with_a_warning(cli):
     assert shows(report["output"], plain)
     assert said(report) == [f"Left out the edits in {foreign}, as they were made for other frames."]
     assert "other frames" in cli.error("run", "in/moth", *QUICK, "--edits", foreign)
+
+
+@pytest.mark.parametrize("root", ["in", "."])
+def test_edits_that_the_editor_keeps_in_the_output_folder_are_found(cli, monkeypatch, root):
+    monkeypatch.setattr(shelf, "_is_writable", lambda path: False)
+    batch = ("batch", root, "-o", "out", *QUICK)
+    result = cli.json(*batch)[0]["outputs"][0]
+    editor = shelf.Shelf(Path(root).absolute(), (), Path("out").absolute()).found()
+    image = painted(edits=editor.edits_of(editor.stacks[0], None))
+    assert not Path(EDITS).exists()
+    assert [each["status"] for each in cli.json(*batch)] == ["fused", "skipped"]
+    assert shows(Path("out", result), image)
+    if root == "in":
+        assert shows(cli.json("run", "in/fly", *QUICK, "-o", "out/a.png")["output"], image)

@@ -178,3 +178,21 @@ def test_only_the_files_that_were_agreed_to_are_replaced(cli, shoot):
             run_job(series, recipe, outputs, agreed)
     run_job(series, recipe, outputs, paths)
     assert len(contents("layers")) == 2
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg", "tif"])
+def test_a_batch_tells_a_changed_result_without_a_record(cli, shoot, kind):
+    batch, result = ("batch", "fly", "-o", ".", "--format", kind, *QUICK), Path(f"fly.{kind}")
+    cli.json("run", "fly", "--recipe", "mean", "-o", result)
+    unchanged = result.read_bytes()
+    with Image.open(result) as picture:
+        picture.verify()
+    assert [each["status"] for each in cli.json(*batch, "--overwrite")] == ["fused"]
+    shutil.rmtree(".fusekit-batch")
+    # One bit of the pixels, so that the signature stays.
+    changed = bytearray(unchanged)
+    changed[-100] ^= 1
+    result.write_bytes(changed)
+    assert f"{result}: this file may have been edited" in cli.error(*batch, "--overwrite")
+    assert result.read_bytes() == changed
+    cli.json("run", "fly", *QUICK, "-o", result, "--overwrite")
