@@ -9,7 +9,7 @@ from fusekit.frames.stack import Stack
 from fusekit.runtime import threads
 
 # Besides the frames themselves, for each channel.
-WORKING_BYTES = 48
+WORKING_BYTES = 26
 
 
 class Peaks(Composer):

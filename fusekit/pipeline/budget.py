@@ -36,7 +36,7 @@ SLIDE_CELL = 6
 # The side of a region at most, and at least. A picture up to a third larger is solved whole.
 REGION_SIDE, LEAST_REGION_SIDE = 3072, 512
 # For each pixel of a region, besides the frames: what a composer works in.
-REGION_BYTES = 40
+REGION_BYTES = 30
 
 
 def spare_bytes(stack: Stack, recipe: Recipe) -> int:

@@ -8,11 +8,14 @@ The target changes smoothly, so a label can jump without leaving an edge in the 
 """
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Ints
+from fusekit.frames.region import Region
 from fusekit.imaging.blurring import blur
 from fusekit.imaging.speckles import despeckled
 from fusekit.runtime import threads
@@ -33,50 +36,98 @@ DEFOCUS = (1.0, 3.0, 9.0)
 HAZE_SHARE = 0.35
 # In pixels: the reach of all the filters together.
 MARGIN = 192
+# Strips of so many rows keep the work in the processor's cache. They are whole squares.
+_STRIP_ROWS = 160
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def gathered(planes: Image, labels: Ints) -> Image:
     """Each pixel of (planes, rows, columns) from the plane that its label names."""
-    flat = labels.astype(np.intp).ravel()
-    flat *= labels.size
-    flat += np.arange(labels.size)
-    return np.asarray(planes.reshape(-1).take(flat).reshape(labels.shape))
+    strips = _strips(len(labels), 0)
+    return np.concatenate([_gathered(planes, labels, strip.own) for strip in strips])
+
+
+def _gathered(planes: Image, labels: Ints, rows: slice) -> Image:
+    # Several times as fast as an index for each axis.
+    places = labels[rows] * np.intp(labels.size)
+    places += np.arange(rows.start * labels.shape[1], rows.stop * labels.shape[1]).reshape(
+        places.shape
+    )
+    return np.asarray(planes.reshape(-1).take(places))
 
 
 def lifted(planes: Image, surface: Ints, noise: float, significance: float, haze: float) -> Ints:
     """The labels of (planes, rows, columns), whose noise has this standard deviation."""
     bar = significance * SPOT_NOISE * noise
-    top, brightest, coarse = _brightest(planes, surface.dtype)
+    top, base, peak, values = np.empty((4, *surface.shape), np.float32)
+    brightest, labels = np.empty((2, *surface.shape), surface.dtype)
+    squares = Region.whole(surface.shape).reduced(PERIOD).shape
+    coarse, sharp = np.empty((len(planes), *squares), np.float32), np.empty(squares, np.float32)
+
+    def find_brightest(strip: _Strip) -> None:
+        found = _brightest(planes[:, strip.seen], surface.dtype)
+        top[strip.own], brightest[strip.own] = found[0][strip.inner], found[1][strip.inner]
+        coarse[:, _squares_of(strip.own)] = found[2][:, _squares_of(strip.inner)]
+        values[strip.own] = _gathered(planes, brightest, strip.own)
+
+    def find_peaks(strip: _Strip) -> None:
+        below = blur(_gathered(planes, surface, strip.seen).astype(np.float32), SPOT)
+        gain = np.maximum(top[strip.seen] - below, 0)
+        share = _peakedness(top[strip.seen], gain, bar)
+        base[strip.own], peak[strip.own] = below[strip.inner], share[strip.inner]
+        sharp[_squares_of(strip.own)] = _in_squares((below + share * gain)[strip.inner])
+
+    def choose(strip: _Strip) -> None:
+        seen, own = strip.seen, strip.own
+        blurred, source = (_in_pixels(each[_squares_of(seen)], base[seen].shape) for each in spread)
+        gain = np.maximum(top[seen] - base[seen], 0)
+        hazy = np.minimum(blurred, source - gain / HAZE_SHARE) - base[seen]
+        hazy = (1 - peak[seen]) * np.minimum(haze * np.maximum(hazy, 0), gain)
+        light = blur(despeckled(values[seen]), SPOT) - hazy - base[seen]
+        shines = cv2.dilate((light > bar).view(np.uint8), _SQUARE).view(bool)[strip.inner]
+        labels[own], hazy = np.where(shines, brightest[own], surface[own]), hazy[strip.inner]
+        partly = np.flatnonzero(shines & (hazy > noise))
+        targets = values[own].ravel()[partly] - hazy.ravel()[partly]
+        labels[own].ravel()[partly] = _nearest(planes[:, own], partly, targets)
+
+    threads.parallel_map(find_brightest, _strips(len(surface), PERIOD))
+    coarse = np.array([blur(plane, SPOT) for plane in coarse])
     surface = _with_dim_cells(coarse, surface, bar / PERIOD)
-    base = blur(gathered(planes, surface).astype(np.float32), SPOT)
-    gain = np.maximum(top - base, 0)
-    peak = _peakedness(top, gain, bar)
-    spread = haze * _spread(base + peak * gain, base, top)
-    hazy = (1 - peak) * np.minimum(spread, gain)
-    values = gathered(planes, brightest).astype(np.float32)
-    supported = blur(despeckled(values), SPOT)
-    shines = cv2.dilate((supported - hazy - base > bar).view(np.uint8), _SQUARE).view(bool)
-    labels = np.where(shines, brightest, surface)
-    partly = np.flatnonzero(shines & (hazy > noise))
-    targets = values.ravel()[partly] - hazy.ravel()[partly]
-    labels.ravel()[partly] = _nearest(planes, partly, targets)
+    threads.parallel_map(find_peaks, _strips(len(surface), 6 * PERIOD))
+    spread = _spread(sharp)
+    threads.parallel_map(choose, _strips(len(surface), 2 * PERIOD))
     return labels
+
+
+class _Strip(NamedTuple):
+    """Rows of the picture: its own, those that it looks at, and its own among those."""
+
+    own: slice
+    seen: slice
+    inner: slice
+
+
+def _strips(rows: int, margin: int) -> Iterator[_Strip]:
+    for top in range(0, rows, _STRIP_ROWS):
+        bottom, start = min(top + _STRIP_ROWS, rows), max(top - margin, 0)
+        seen = slice(start, min(bottom + margin, rows))
+        yield _Strip(slice(top, bottom), seen, slice(top - start, bottom - start))
+
+
+def _squares_of(rows: slice) -> slice:
+    return slice(rows.start // PERIOD, math.ceil(rows.stop / PERIOD))
 
 
 def _brightest(planes: Image, label_type: np.dtype[np.integer]) -> tuple[Floats, Ints, Floats]:
     """The greatest smoothed value of each pixel, its plane, and all the planes in squares."""
-
-    def smoothed(plane: Image) -> tuple[Floats, Floats]:
-        values = plane.astype(np.float32)
-        return blur(values, SPOT), blur(_in_squares(values), SPOT)
-
     top = np.full(planes.shape[1:], -np.inf, np.float32)
     labels, coarse = np.zeros(top.shape, label_type), []
-    for position, (values, squares) in enumerate(threads.stream(smoothed, planes, ahead=2)):
+    for position, plane in enumerate(planes):
+        values = plane.astype(np.float32)
+        coarse.append(_in_squares(values))
+        values = blur(values, SPOT)
         np.maximum(labels, (values > top) * labels.dtype.type(position), out=labels)
         np.maximum(top, values, out=top)
-        coarse.append(squares)
     return top, labels, np.array(coarse)
 
 
@@ -109,15 +160,11 @@ def _peakedness(top: Floats, gain: Floats, bar: float) -> Floats:
     return np.asarray(np.maximum(peak, blur(cv2.dilate(peak, _SQUARE), 2 * SPOT)), np.float32)
 
 
-def _spread(sharp: Floats, base: Floats, top: Floats) -> Floats:
-    """The most light that defocusing the `sharp` picture adds to `base`."""
-    squares = _in_squares(sharp)
-    blurred = np.max([blur(squares, sigma) for sigma in DEFOCUS], axis=0)
-    source = cv2.dilate(squares, np.ones((2 * int(DEFOCUS[-1]) + 1,) * 2, np.uint8))
-    source = _in_pixels(blur(source, DEFOCUS[0]), base.shape)
-    room = source - base - (top - base) / HAZE_SHARE
-    spread = np.minimum(_in_pixels(blurred, base.shape) - base, room)
-    return np.asarray(np.maximum(spread, 0))
+def _spread(sharp: Floats) -> tuple[Floats, Floats]:
+    """For each square: the most light that defocus brings it, and the brightest source nearby."""
+    source = cv2.dilate(sharp, np.ones((2 * int(DEFOCUS[-1]) + 1,) * 2, np.uint8))
+    blurred = np.max([blur(sharp, sigma) for sigma in DEFOCUS], axis=0)
+    return blurred, blur(np.asarray(source, np.float32), DEFOCUS[0])
 
 
 def _nearest(planes: Image, pixels: Ints, targets: Floats) -> Ints:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from tifffile import TiffFile, TiffPageSeries
+from tifffile import PHOTOMETRIC, TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from fusekit.arrays import Image
 from fusekit.errors import InputError
@@ -35,6 +35,8 @@ class _Plane(NamedTuple):
     size: int
     # ImageJ's largest files describe only their first page. Then this is where the pixels start.
     offset: int | None = None
+    # If those pixels are plain gray values in one piece: their shape, and their type in the file.
+    plain: tuple[tuple[int, int], np.dtype[Any]] | None = None
 
 
 def open_companion(path: Path) -> list[StoredFrame] | Scenes:
@@ -136,9 +138,22 @@ def _planes(series: TiffPageSeries) -> list[_Plane | None]:
     return [
         None
         if page is None or page.parent is None
-        else _Plane(home(page.parent.filehandle.path), page.index, first.size)
+        else _plane(home(page.parent.filehandle.path), page, first.size)
         for page in series
     ]
+
+
+def _plane(path: Path, page: TiffPage | TiffFrame, size: int) -> _Plane:
+    """Parsing the file anew takes longer than reading a plane that needs no decoding."""
+    key, starts = page.keyframe, page.dataoffsets
+    gray = key.photometric == PHOTOMETRIC.MINISBLACK and key.ndim == 2 and key.size == size
+    dtype = np.dtype(key.parent.byteorder + np.dtype(key.dtype).char)
+    ends = np.add(starts, page.databytecounts)
+    whole = sum(page.databytecounts) == key.nbytes and np.array_equal(starts[1:], ends[:-1])
+    usual = key.bitspersample == 8 * dtype.itemsize and dtype.name not in ("bool", "float16")
+    if gray and whole and usual and key.is_final:
+        return _Plane(path, page.index, size, starts[0], ((key.shape[0], key.shape[1]), dtype))
+    return _Plane(path, page.index, size)
 
 
 def _numbered(series: TiffPageSeries) -> tuple[Image, str]:
@@ -186,6 +201,11 @@ def _decode(planes: Sequence[_Plane], measured: bool) -> Image:
 
 def _read(plane: _Plane, measured: bool, as_colour: bool) -> Image:
     """(rows, columns, samples). A microscope's channel is data, whatever palette it is shown in."""
+    if plane.plain:
+        values = np.fromfile(plane.path, plane.plain[1], plane.size, offset=plane.offset or 0)
+        if values.size < plane.size:
+            raise ValueError("pixels are missing.")
+        return values.reshape(*plane.plain[0], 1)
     with TiffFile(plane.path) as file:
         page = file.pages[plane.page].aspage()
         if page.size != plane.size:
