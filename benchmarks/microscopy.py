@@ -83,10 +83,11 @@ def slide(root: Path, sides: tuple[int, int]) -> bool:
         path = write_slide(root / "slide.ome.tif", side)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             wall, cpu, peak = pool.submit(run, path, repeats).result()
+        lost = lost_junctions(root / "fused.tif")
         costs.append(1e6 * wall / side**2)
         print(
             f"| {PLANES} × {side:,}² | {wall:.2f} s | {cpu:.2f} s | {1000 * costs[-1]:.0f} ms "
-            f"({costs[-1] / costs[0]:.2f}×) | {peak:.2f} GB | {lost_junctions(root / 'fused.tif'):.2%} |",
+            f"({costs[-1] / costs[0]:.2f}×) | {peak:.2f} GB | {lost:.2%} |",
             flush=True,
         )
     return costs[1] <= SLIDE_RATIO * costs[0] and peak <= GIGABYTES

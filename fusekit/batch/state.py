@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -28,7 +29,7 @@ class Origin(BaseModel):
 
     @classmethod
     def of(cls, files: Sequence[Path]) -> Self:
-        return cls(folder=folder_digest(files), frames=[file_digest(file) for file in files])
+        return cls(folder=folder_digest(files), frames=list(map(_frame_digest, files)))
 
     def is_revised_by(self, later: Self) -> bool:
         """Whether `later` has all these frames, or is in the same folder and has half or more."""
@@ -145,3 +146,16 @@ def file_digest(path: Path) -> str:
         return digest_of([(each.relative_to(path).as_posix(), file_digest(each)) for each in files])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _frame_digest(path: Path) -> str:
+    """A file that holds a whole plate is read once, and not once for each well."""
+    if path.is_dir():
+        return file_digest(path)
+    found = path.stat()
+    return _digest_as_of(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+@lru_cache(1)
+def _digest_as_of(path: Path, *stamps: int) -> str:
+    return file_digest(path)

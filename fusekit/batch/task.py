@@ -24,7 +24,7 @@ from fusekit.batch.state import (
     stamps_digest,
 )
 from fusekit.errors import FusekitError, OutputError
-from fusekit.io.reading import is_image_folder, read_header
+from fusekit.io.reading import is_image_folder, read_header, scene_by_scene
 from fusekit.io.sidecars import sidecars
 from fusekit.outputs import seals
 from fusekit.outputs.found_edits import found_edits, possible_edits
@@ -145,7 +145,7 @@ class Task:
 def perform(task: Task) -> Outcome:
     """Fuse the stack. Whatever goes wrong is an outcome, as it must not stop other stacks."""
     began = time.perf_counter()
-    with collecting() as notices:
+    with collecting() as notices, scene_by_scene():
         try:
             outcome = _fuse(task)
         except FusekitError as error:

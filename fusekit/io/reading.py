@@ -2,8 +2,9 @@
 
 import os
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -24,6 +25,19 @@ from fusekit.registry.blame import broken
 
 # So many rows stand for a frame in its checksum, which then costs under 1% of decoding it.
 _CHECKED_ROWS = 32
+
+_remembering = ContextVar("remembering", default=False)
+_last_scenes: dict[tuple[Path, tuple[int, int]], Scenes] = {}
+
+
+@contextmanager
+def scene_by_scene() -> Iterator[None]:
+    """For a batch's worker: the last file of several scenes stays open, with its index parsed."""
+    token = _remembering.set(True)
+    try:
+        yield
+    finally:
+        _remembering.reset(token)
 
 
 def readers_named(path: Path) -> list[Reader]:
@@ -114,8 +128,12 @@ def read_with(
 ) -> list[StoredFrame]:
     """What the reader finds in the file: checked, named, and guarded against a change."""
     version = _version(path)
-    found = reader.read_among(path, stack or [path], undeveloped)
-    scenes = found if isinstance(found, Scenes) else Scenes([("", partial(list, found))])
+    if not (scenes := _last_scenes.get((path, version)) if _remembering.get() else None):
+        found = reader.read_among(path, stack or [path], undeveloped)
+        scenes = found if isinstance(found, Scenes) else Scenes([("", partial(list, found))])
+        if _remembering.get() and scenes.openers[1:]:
+            _last_scenes.clear()
+            _last_scenes[path, version] = scenes
     scene, opener = scenes.chosen(path, scene)
     frames, whole = list(opener()), f"{path}, {scene}" if scene else str(path)
     if not frames:

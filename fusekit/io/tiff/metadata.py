@@ -1,6 +1,7 @@
 """The metadata of a TIFF file, with what ImageJ and OME add to it."""
 
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -52,8 +53,14 @@ def read_metadata(
     ), orientation
 
 
+@lru_cache(1)
+def _images(xml: str) -> list[ElementTree.Element]:
+    """A plate's description is long, and is asked for once for each well."""
+    return ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")
+
+
 def _ome(file: TiffFile, index: int) -> Microscopy:
-    pixels = ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")[index]
+    pixels = _images(file.ome_metadata or "")[index]
 
     def measure(name: str, units: dict[str, float], default: str) -> float:
         return float(pixels.get(name, 0)) * units.get(pixels.get(f"{name}Unit", default), 0)

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from fusekit.io.scenes import Scenes
 from fusekit.io.stored import StoredFrame
 from fusekit.io.tiff import colour, ome
 from fusekit.io.tiff.metadata import read_metadata
+from fusekit.io.volumes import OpenFile
 
 # What matters among tifffile's complaints becomes one error here.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -37,13 +39,24 @@ class _Plane(NamedTuple):
     offset: int | None = None
     # If those pixels are plain gray values in one piece: their shape, and their type in the file.
     plain: tuple[tuple[int, int], np.dtype[Any]] | None = None
+    # Where its tags lie, if known. It spares following the links of all pages before it.
+    tags: int | None = None
 
 
 def open_companion(path: Path) -> list[StoredFrame] | Scenes:
     return open_tiff(ome.first_member(path))
 
 
+class _DataSet:
+    """What `ome.data_set` gives, kept open for the scenes of a file."""
+
+    def __init__(self, path: Path) -> None:
+        held = ExitStack()
+        (self.file, self.described), self.close = held.enter_context(ome.data_set(path)), held.close
+
+
 def open_tiff(path: Path) -> list[StoredFrame] | Scenes:
+    kept = OpenFile(_DataSet, path)
     with ome.data_set(path) as (file, described):
         _check_complete(file)
         own = path.resolve()
@@ -55,12 +68,17 @@ def open_tiff(path: Path) -> list[StoredFrame] | Scenes:
             raise InputError(f"{path}: the file is truncated or damaged: planes are missing.")
         if len(images) > 1 and any(s.kind != "generic" and _plane_count(s) > 1 for s in images):
             numbers = [(each.name, file.series.index(each)) for each in images]
-            openers = [(name, partial(_open_scene, path, number)) for name, number in numbers]
+            openers = [
+                (name, partial(kept.use, _open_scene, path, number)) for name, number in numbers
+            ]
             return Scenes(openers, "separate images")
         limits.check_count(path, planes, "planes", limits.MAX_PLANES)
         if len(positions := _own_positions(path, images[0])) > 1:
             number = file.series.index(images[0])
-            openers = [(f"position {n}", partial(_open_scene, path, number, n)) for n in positions]
+            openers = [
+                (f"position {n}", partial(kept.use, _open_scene, path, number, n))
+                for n in positions
+            ]
             return Scenes(openers, "stage positions")
         frames = [frame for each in images for frame in _frames(path, described, file, each)]
     if len(images) > 1:
@@ -69,11 +87,12 @@ def open_tiff(path: Path) -> list[StoredFrame] | Scenes:
     return [frame for _, frame in frames]
 
 
-def _open_scene(path: Path, number: int, position: int | None = None) -> list[StoredFrame]:
-    with ome.data_set(path) as (file, described):
-        series = file.series[number]
-        limits.check_count(path, _plane_count(series), "planes", limits.MAX_PLANES)
-        return [frame for _, frame in _frames(path, described, file, series, position)]
+def _open_scene(
+    found: _DataSet, path: Path, number: int, position: int | None = None
+) -> list[StoredFrame]:
+    series = found.file.series[number]
+    limits.check_count(path, _plane_count(series), "planes", limits.MAX_PLANES)
+    return [frame for _, frame in _frames(path, found.described, found.file, series, position)]
 
 
 def _check_complete(file: TiffFile) -> None:
@@ -153,7 +172,7 @@ def _plane(path: Path, page: TiffPage | TiffFrame, size: int) -> _Plane:
     usual = key.bitspersample == 8 * dtype.itemsize and dtype.name not in ("bool", "float16")
     if gray and whole and usual and key.is_final:
         return _Plane(path, page.index, size, starts[0], ((key.shape[0], key.shape[1]), dtype))
-    return _Plane(path, page.index, size)
+    return _Plane(path, page.index, size, tags=page.offset)
 
 
 def _numbered(series: TiffPageSeries) -> tuple[Image, str]:
@@ -207,7 +226,11 @@ def _read(plane: _Plane, measured: bool, as_colour: bool) -> Image:
             raise ValueError("pixels are missing.")
         return values.reshape(*plane.plain[0], 1)
     with TiffFile(plane.path) as file:
-        page = file.pages[plane.page].aspage()
+        if plane.tags and plane.page:
+            file.filehandle.seek(plane.tags)
+            page = TiffPage(file, index=plane.page)
+        else:
+            page = file.pages[plane.page].aspage()
         if page.size != plane.size:
             raise ValueError("this page does not have the size of the first.")
         if plane.offset is None:
