@@ -1,0 +1,1 @@
+"""fusekit in napari. `napari.yaml` declares the panel."""
