@@ -4,17 +4,17 @@ Both are taken just before or after the stack. Either is named only if the other
 the sharp detail that it has, so that leaving it out loses nothing.
 """
 
+import math
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from fusekit.arrays import Floats, Image, Mask
+from fusekit.arrays import Floats, Mask
 from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
 from fusekit.imaging.noise import band_noise
-from fusekit.imaging.values import weighted_sum
 from fusekit.registration.correlation import BAND
 from fusekit.runtime import threads
 
@@ -33,13 +33,21 @@ def extras_of(stack: Stack) -> dict[int, str]:
     if len(stack) < 3 or min(stack.shape) < 2 * CELLS * stack.preview_scale:
         return {}
     shots = [_Shot(each, stack) for each in sorted(stack.previews(), key=lambda p: p.frame.number)]
-    found = {}
-    for end, *others in (shots, shots[::-1]):
-        if _is_marker(end, others):
-            found[end.number] = "is a marker: something hides part of the scene"
-        elif _is_composite(end, others):
-            found[end.number] = "is sharp at every depth, like a camera's own composite"
+    threads.parallel_map(_Shot.detail, (shots[0], shots[-1]))
+    reasons = threads.parallel_map(_reason, (shots, shots[::-1]))
+    ends = shots[0].number, shots[-1].number
+    found = {number: reason for number, reason in zip(ends, reasons, strict=True) if reason}
     return found if len(stack) - len(found) >= 2 else {}
+
+
+def _reason(shots: list["_Shot"]) -> str | None:
+    """Why the first shot is no frame of the stack."""
+    end, *others = shots
+    if _is_marker(end, others):
+        return "is a marker: something hides part of the scene"
+    if _is_composite(end, others):
+        return "is sharp at every depth, like a camera's own composite"
+    return None
 
 
 class _Shot:
@@ -50,16 +58,14 @@ class _Shot:
         self.number = preview.frame.number
         self.magnification = abs(np.linalg.det(preview.frame.warp.homography[:2, :2]))
         self._noise = stack.grain(stack.preview_scale) / stack.levels.gain
-
-    @property
-    def _pixels(self) -> Image:
-        return self._preview.frame.read()
+        self._detail: Floats | None = None
 
     @cached_property
     def tones(self) -> Floats:
-        return _in_cells(self._pixels[..., : self._colours].astype(np.float32)).reshape(
-            CELLS, CELLS, -1
-        )
+        # A few pixels to a cell are enough for their mean.
+        scale = 2 ** int(math.log2(max(min(self._preview.shape) / (2 * CELLS), 1)))
+        colours = self._preview.frame.read(scale=scale)[..., : self._colours]
+        return _in_cells(colours.astype(np.float32)).reshape(CELLS, CELLS, -1)
 
     @cached_property
     def shown(self) -> Mask:
@@ -67,14 +73,15 @@ class _Shot:
         y, x = np.linspace(0, rows - 1, CELLS), np.linspace(0, columns - 1, CELLS)
         return self._preview.frame.covers(x[None], y[:, None])
 
-    @cached_property
     def detail(self) -> Floats:
         """The energy of the fine detail, above a floor that noise does not reach."""
-        gray = weighted_sum(self._pixels, self._preview.luma)
-        band = blur(gray, BAND[0]) - blur(gray, BAND[1])
-        return blur(_in_cells(band * band), 1) + np.float32(
-            (band_noise(*BAND) * self._noise) ** 2 * BLURRED
-        )
+        # `cached_property` would let only one thread work at a time.
+        if self._detail is None:
+            gray = self._preview.luminance()
+            band = blur(gray, BAND[0])[::2, ::2] - blur(gray, BAND[1])[::2, ::2]
+            floor = np.float32((band_noise(*BAND) * self._noise) ** 2 * BLURRED)
+            self._detail = blur(_in_cells(np.square(band, out=band)), 1) + floor
+        return self._detail
 
 
 def _in_cells(values: Floats) -> Floats:
@@ -93,7 +100,7 @@ def _is_marker(shot: _Shot, others: list[_Shot]) -> bool:
     if not np.any(near & ~np.pad(np.ones((CELLS - 2,) * 2, bool), 1)):
         return False
     best = _details(others).max(axis=0)
-    return not np.any((shot.detail > 2 * best) & shot.shown & ~near)
+    return not np.any((shot.detail() > 2 * best) & shot.shown & ~near)
 
 
 def _unexplained(shot: _Shot, other: _Shot) -> Mask:
@@ -124,14 +131,16 @@ def _toned(tones: Floats, like: Floats) -> Floats:
 
 def _is_composite(shot: _Shot, others: list[_Shot]) -> bool:
     """Whether it is as sharp as the others together, and no one of them is."""
-    if np.mean(others[-1].detail > BLURRED * shot.detail) > FEW:
-        return False
+    # Nearly always one of these shows that it is not, which spares looking at the rest.
+    for other in (others[-1], others[len(others) // 2]):
+        if np.mean(other.detail() > BLURRED * shot.detail()) > FEW:
+            return False
     details = _details(others)
     best = details.max(axis=0)
     detailed = (best > BLURRED * details.min(axis=0)) & shot.shown
     if not detailed.any():
         return False
-    own, each = shot.detail[detailed] / best[detailed], details[:, detailed] / best[detailed]
+    own, each = shot.detail()[detailed] / best[detailed], details[:, detailed] / best[detailed]
     # Sharpening and enlarging change its detail by one factor everywhere.
     factor = np.median(own)
     unlike = np.mean((own > 2 * factor) | (2 * own < factor))
@@ -143,4 +152,4 @@ def _is_composite(shot: _Shot, others: list[_Shot]) -> bool:
 
 
 def _details(shots: list[_Shot]) -> Floats:
-    return np.array(threads.parallel_map(lambda each: each.detail, shots))
+    return np.array(threads.parallel_map(_Shot.detail, shots))

@@ -15,7 +15,6 @@ from fusekit.frames.diagnosis import End
 from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Stack
 from fusekit.imaging.blurring import blur
-from fusekit.imaging.values import weighted_sum
 from fusekit.runtime import threads
 
 # So many frames, spread over the stack, are examined. A jump is then about an eighth of it or more.
@@ -72,8 +71,7 @@ def nearest_end(stack: Stack) -> tuple[End, str]:
 
 
 def _detail(preview: Preview) -> _Detail:
-    gray = weighted_sum(preview.frame.read(), preview.luma)
-    gray = np.asarray(cv2.GaussianBlur(gray, (3, 3), 0), np.float32)
+    gray = np.asarray(cv2.GaussianBlur(preview.luminance(), (3, 3), 0), np.float32)
     mean, deviation = (each.item() for each in cv2.meanStdDev(gray))
     gray -= np.float32(mean)
     gray /= np.float32(deviation or 1)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.stack import Stack
-from fusekit.imaging.channels import merge, split
+from fusekit.imaging.channels import split
 from fusekit.imaging.laplacian import WHITE_NOISE, decompose
 from fusekit.imaging.values import full_scale, weighted_sum
 
@@ -48,39 +49,42 @@ def tile_variances(image: Image, luma: Sequence[float]) -> Floats:
         for starts, length in zip((rows, columns), image.shape[:2], strict=True)
     )
     colours = image.take(y, axis=0).take(x, axis=1)
-    sheet = merge([*split(colours.astype(np.float32)), weighted_sum(colours, luma)])
+    planes = [*(each.astype(np.float32) for each in split(colours)), weighted_sum(colours, luma)]
 
     def per_tile(values: Image) -> Image:
         span = len(values) // len(rows)
         rim = span * 2**levels // len(steps)
-        tiles = values.reshape(len(rows), span, len(columns), span, -1)[:, rim:-rim, :, rim:-rim]
-        return tiles.transpose(0, 2, 4, 1, 3).reshape(len(rows) * len(columns), len(luma) + 1, -1)
+        tiles = values.reshape(len(rows), span, len(columns), span)[:, rim:-rim, :, rim:-rim]
+        return tiles.swapaxes(1, 2).reshape(len(rows) * len(columns), -1)
 
-    *bands, coarsest = decompose(sheet, levels)
-    variances = np.stack([_median(per_tile(band**2)) for band in bands], axis=1) / MEDIAN_SHARE
-    # Floats may go beyond black and white, but a run of exactly those values was clipped too.
-    white, black = (
-        full_scale(image.dtype),
-        0 if image.dtype.kind == "f" else np.iinfo(image.dtype).min,
-    )
-    clipped = (sheet == black) | (np.abs(sheet - white) < white * 1e-5)
-    masks = _is_crushed(sheet, bands[0], coarsest), clipped
-    shares = np.stack([per_tile(each).mean(axis=2) for each in masks], axis=1)
-    return np.concatenate([variances, shares], axis=1)
+    def measured(plane: Floats) -> Floats:
+        *bands, coarsest = decompose(plane[..., None], levels)
+        details, values = [np.square(per_tile(band)) for band in bands], per_tile(plane)
+        masks = _is_crushed(values, details[0], coarsest), _is_clipped(values, image.dtype)
+        shares = [np.count_nonzero(each, axis=1) / values.shape[1] for each in masks]
+        return np.column_stack([*(_median(each) / MEDIAN_SHARE for each in details), *shares])
+
+    return np.dstack([measured(plane) for plane in planes])
 
 
 def _median(tiles: Floats) -> Floats:
     """Unlike the mean, it is blind to sparse detail, such as stars."""
-    middle = tiles.shape[2] // 2
-    return np.partition(tiles, middle)[..., middle]
+    middle = tiles.shape[1] // 2
+    return np.partition(tiles, middle)[:, middle]
 
 
-def _is_crushed(sheet: Floats, finest: Floats, coarsest: Floats) -> Mask:
+def _is_clipped(values: Floats, dtype: np.dtype[Any]) -> Mask:
+    """Floats may go beyond black and white, but a run of exactly those values was clipped too."""
+    white, black = full_scale(dtype), 0 if dtype.kind == "f" else np.iinfo(dtype).min
+    return np.asarray((values == black) | (np.abs(values - white) < white * 1e-5))
+
+
+def _is_crushed(values: Floats, squared_detail: Floats, coarsest: Floats) -> Mask:
     """Cameras and editors also clip short of black and white. That leaves exactly even areas at the
     ends of the picture's own range."""
-    low, high = coarsest.min(axis=(0, 1)), coarsest.max(axis=(0, 1))
-    outermost = np.abs(sheet - (low + high) / 2) >= (0.5 - END) * (high - low)
-    return np.asarray(outermost & (np.abs(finest) <= 1e-6 * (high - low).max()))
+    low, high = coarsest.min(), coarsest.max()
+    outermost = np.abs(values - (low + high) / 2) >= (0.5 - END) * (high - low)
+    return np.asarray(outermost & (squared_detail <= (1e-6 * (high - low)) ** 2))
 
 
 def estimate_noise(frames: Sequence[Floats]) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.frames.frame import Frame
+from fusekit.frames.region import Region
 from fusekit.imaging.values import weighted_sum
 
 
@@ -21,11 +22,16 @@ class Preview:
     def shape(self) -> tuple[int, int]:
         return self.frame.shape
 
+    def luminance(self) -> Floats:
+        """Luma in stored values, as a new array. Mixing before the warp saves most of the work."""
+        gray = weighted_sum(self.frame.unwarped().read(), self.luma)
+        return self.frame.warp.sample(gray[..., None], Region.whole(self.shape))[..., 0]
+
     def gray(self) -> Floats:
         """Luma with a mean of 128 and a deviation of 50, so that exposure does not matter."""
         import cv2
 
-        gray = weighted_sum(self.frame.read(), self.luma)
+        gray = self.luminance()
         # A saturated speck must not set the contrast, so values far beyond the rest are clipped.
         low, high = np.quantile(gray[::4, ::4], [0.01, 0.99]).tolist()
         if high > low:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fusekit.arrays import Floats, Image
+from fusekit.imaging.channels import OPENCV_CHANNELS
 
 
 def full_scale(dtype: DTypeLike) -> float:
@@ -32,9 +33,12 @@ def rescale(image: Image, dtype: DTypeLike) -> Image:
 
 def weighted_sum(image: Image, weights: Sequence[float]) -> Floats:
     """The float32 (rows, columns) sum of the channels, each times its weight."""
-    vector, total = np.array(weights, np.float32), np.empty(image.shape[:2], np.float32)
+    import cv2
+
+    mix = cv2.transform if len(weights) <= OPENCV_CHANNELS else np.inner
+    row, total = np.array([weights], np.float32), np.empty(image.shape[:2], np.float32)
     # A few rows at a time, so that the float copy stays in the processor's cache.
     for top in range(0, len(image), 32):
-        rows = image[top : top + 32].astype(np.float32).reshape(-1, len(vector))
-        np.dot(rows, vector, out=total[top : top + 32].reshape(-1))
+        part = total[top : top + 32]
+        part[:] = mix(image[top : top + 32].astype(np.float32), row).reshape(part.shape)
     return total

@@ -46,6 +46,7 @@ def diagnosed(stack: Stack, recipe: Recipe) -> Stack:
         subject = cast(Subject, recipe.subject)
         return replace(stack, diagnosis=Diagnosis(subject, grounds={"subject": "given"}))
     from fusekit.diagnosis import verdicts
+    from fusekit.registration.pyramid import GLANCE, PIXELS, finest_scale
 
     stack = replace(
         stack,
@@ -56,6 +57,7 @@ def diagnosed(stack: Stack, recipe: Recipe) -> Stack:
         stack = parked(stack)
     given = recipe.noise not in ("auto", 0)
     keep = _later_scales(stack, recipe) | {stack.preview_scale}
+    keep |= {finest_scale(stack, pixels) for pixels in (PIXELS, GLANCE)}
     stack = survey(stack, keep, measure_noise=not given)
     noise = recipe.noise if given else stack.noise
     stack = verdicts.with_verdict(stack, "noise", noise, "given" if given else "content")

@@ -10,7 +10,6 @@ import numpy as np
 from fusekit.arrays import Floats
 from fusekit.frames.preview import Preview
 from fusekit.frames.stack import Levels, Stack
-from fusekit.imaging.values import weighted_sum
 
 # The side of the blocks in which levels are compared, in pixels.
 SIDE = 16
@@ -28,16 +27,20 @@ SPIKE = 8
 CACHED = 6
 
 
+def finest_scale(stack: Stack, pixels: int) -> int:
+    """The multiple of the previews' scale that leaves at most so many pixels."""
+    excess = math.sqrt(math.prod(stack.shape) / pixels) / stack.preview_scale
+    factor = max(min(math.ceil(excess), min(stack.shape) // stack.preview_scale // COARSEST), 1)
+    # OpenCV halves much faster than it divides by any other factor.
+    return stack.preview_scale * (factor + factor % 2 if factor > 3 else factor)
+
+
 class Pyramids:
     """By position, each frame's levels from the finest. Only the last few are kept in memory."""
 
     def __init__(self, stack: Stack, pixels: int = PIXELS) -> None:
-        excess = math.sqrt(math.prod(stack.shape) / pixels) / stack.preview_scale
-        factor = max(min(math.ceil(excess), min(stack.shape) // stack.preview_scale // COARSEST), 1)
-        # OpenCV halves much faster than it divides by any other factor.
-        factor += factor % 2 if factor > 3 else 0
         # How many of a frame's pixels span one pixel of the finest level.
-        self.scale = stack.preview_scale * factor
+        self.scale = finest_scale(stack, pixels)
         self._previews = replace(stack, preview_scale=self.scale).previews()
         self._unfilled = stack.reduced(self.scale).frames if stack.format.alpha else None
         self.shape = self._previews[0].shape
@@ -73,7 +76,7 @@ class Pyramids:
 
 def _build(previews: list[Preview], used: Levels, position: int) -> list[Floats]:
     preview = previews[position]
-    gray = weighted_sum(preview.frame.read(), preview.luma)
+    gray = preview.luminance()
     gray -= np.float32(used.black)
     gray *= np.float32(used.gain)
     # A saturated speck would otherwise flood the coarse levels of a dim picture.

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -80,16 +80,19 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return list(stream(function, work, ahead=len(work)))
 
 
+def started(function: Callable[[], R]) -> Callable[[], R]:
+    """Start `function` on the pool, if there is one. Calling what is returned gives its result."""
+    if _inside_pool.get() or thread_count() == 1:
+        return function
+    return partial(result, _submit(lambda _: function(), None))
+
+
 @contextmanager
 def meanwhile(function: Callable[[], None]) -> Iterator[None]:
     """Run `function` beside the enclosed work, and wait for it at the end."""
-    if _inside_pool.get() or thread_count() == 1:
-        yield
-        function()
-    else:
-        future = _submit(lambda _: function(), None)
-        yield
-        result(future)
+    finish = started(function)
+    yield
+    finish()
 
 
 def interruptible(function: Callable[[], R]) -> R:

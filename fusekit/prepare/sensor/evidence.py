@@ -7,6 +7,7 @@ changes its shape with the focus. A mark remains with one shape, whatever its st
 Marks of any size meet this same test, on frames that are reduced until the mark is a few pixels.
 """
 
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from fusekit.prepare.sensor.views import (
     finite_median,
     patches,
 )
+from fusekit.runtime import threads
 
 # Peaks are tested so many at a time, the clearest first, until a batch holds no mark. On real
 # stacks with added marks, one batch of this size found nearly all that five did.
@@ -46,21 +48,29 @@ class Sighting(NamedTuple):
 
 def sightings(views: Views) -> list[Sighting]:
     """The highest first. A mark is seen at several steps, and is highest at its own."""
-    found: list[Sighting] = []
     if len(views.stack) < WITNESSES:
-        return found
-    step = 1
+        return []
+    steps = [1]
     # What the scene does not cross shows only once, and no frame tells what lies behind it.
-    while RADIUS * step < views.travel and 2 * REACH * step < min(views.shape):
-        peaks, excess = find_peaks(views, step)
-        for start in range(0, len(peaks.points), BATCH):
-            marks = _fixed(views, step, peaks.take(slice(start, start + BATCH)), excess)
-            if not len(marks.points):
-                break
-            points = (marks.points + 0.5) * step - 0.5
-            found += map(Sighting, points, [step] * len(points), marks.mixes, marks.heights)
-        step *= 2
+    while RADIUS * steps[-1] < views.travel and 2 * REACH * steps[-1] < min(views.shape):
+        steps.append(2 * steps[-1])
+    # The peaks of one step are tested while those of the next are found.
+    testing = [
+        threads.started(partial(_tested, views, s, *find_peaks(views, s))) for s in steps[:-1]
+    ]
+    found = [each for result in testing for each in result()]
     return sorted(found, key=lambda each: -each.height)
+
+
+def _tested(views: Views, step: int, peaks: Peaks, excess: Image) -> list[Sighting]:
+    found: list[Sighting] = []
+    for start in range(0, len(peaks.points), BATCH):
+        marks = _fixed(views, step, peaks.take(slice(start, start + BATCH)), excess)
+        if not len(marks.points):
+            break
+        points = (marks.points + 0.5) * step - 0.5
+        found += map(Sighting, points, [step] * len(points), marks.mixes, marks.heights)
+    return found
 
 
 def _fixed(views: Views, step: int, peaks: Peaks, excess: Image) -> Peaks:

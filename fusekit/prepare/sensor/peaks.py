@@ -1,17 +1,21 @@
 """Places worth testing: peaks that last through the frames, found cheaply and with many false."""
 
-import itertools
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Ints, Mask
-from fusekit.imaging.channels import OPENCV_CHANNELS
+from fusekit.frames.region import Region
+from fusekit.imaging.channels import split
 from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import enlarge, reduce, shrink
 from fusekit.imaging.values import cast
 from fusekit.prepare.sensor.views import RADIUS, REACH, Views, extremes
+from fusekit.runtime import threads
+
+# So many rows of all the frames fit the processor's cache.
+_ROWS = 64
 
 
 class Peaks(NamedTuple):
@@ -34,26 +38,45 @@ class Peaks(NamedTuple):
 
 def find_peaks(views: Views, step: int) -> tuple[Peaks, Image]:
     """In the views reduced by `step`, the clearest first; and how far each sum stands out there."""
-    images, noise, found = views.images(step), views.noise(step), []
+    images, noise = views.images(step), views.noise(step)
     colours = images[0].shape[2]
-    if step == 1 or colours == 1:
-        mixes = np.eye(colours)
-        bounds = [_filterable(each) for each in extremes(images)]
-        planes = np.empty((2 * colours, *images[0].shape[:2]), bounds[0].dtype)
-        for part in np.split(planes, 2):
-            _split(bounds.pop(0), part)
-    else:
-        # A smeared photosite is faint, but has one colour, while a scene's detail is nearly gray.
-        mixes = np.r_[colours * np.eye(colours) - 1, np.ones((1, colours))]
-        planes = np.concatenate(extremes(map(_hues_and_total, images)))
-    for number, (sign, mix) in enumerate(itertools.product((1, -1), mixes)):
+    # A smeared photosite is faint, but has one colour, while a scene's detail is nearly gray.
+    by_hue = step > 1 and colours > 1
+    mixes = (
+        np.r_[colours * np.eye(colours) - 1, np.ones((1, colours))] if by_hue else np.eye(colours)
+    )
+    planes = _extreme_planes(images, by_hue)
+
+    def peaks_in(number: int) -> Peaks:
+        sign, mix = 1 if number < len(mixes) else -1, mixes[number % len(mixes)]
         # So that a mark's height is in stored values, whichever sum shows it.
         unit = 1 / mix.clip(0).sum()
         points, heights, clarity = _peaks(planes[number], sign, noise / unit)
         weights = np.broadcast_to(np.float32(sign * unit * mix), (len(points), colours))
-        found.append(Peaks(points, weights, np.full(len(points), number), unit * heights, clarity))
+        return Peaks(points, weights, np.full(len(points), number), unit * heights, clarity)
+
+    found = threads.parallel_map(peaks_in, range(len(planes)))
     peaks = Peaks(*map(np.concatenate, zip(*found, strict=True)))
     return peaks.take(np.argsort(-peaks.clarity, kind="stable")), planes
+
+
+def _extreme_planes(images: list[Image], by_hue: bool) -> Image:
+    """The least of each colour over the frames, or of each hue and the total; then the greatest."""
+
+    def bounds(part: Region) -> Image:
+        parts = [image[part.slices] for image in images]
+        if by_hue:
+            return np.concatenate(extremes(map(_hues_and_total, parts)))
+        return np.stack([plane for each in extremes(parts) for plane in split(_filterable(each))])
+
+    first = bounds(Region(0, 1, 0, 1))
+    planes = np.empty((len(first), *images[0].shape[:2]), first.dtype)
+
+    def fill(strip: Region) -> None:
+        planes[:, *strip.slices] = bounds(strip)
+
+    threads.parallel_map(fill, Region.whole(images[0].shape).strips(_ROWS))
+    return planes
 
 
 def _peaks(plane: Image, sign: int, noise: float) -> tuple[Ints, Floats, Floats]:
@@ -81,18 +104,11 @@ def _hues_and_total(image: Image) -> Image:
     kind = np.int16 if image.itemsize == 1 else np.float32
     planes = np.empty((image.shape[2] + 1, *image.shape[:2]), kind)
     hues, total = planes[:-1], planes[-1]
-    _split(image.astype(kind, copy=False), hues)
+    np.stack(split(image if image.itemsize == 1 else _filterable(image)), out=hues)
     hues.sum(axis=0, out=total)
     np.multiply(hues, len(hues), out=hues)
     np.subtract(hues, total, out=hues)
     return planes
-
-
-def _split(image: Image, planes: Image) -> None:
-    """Into memory that is at hand, which is several times quicker than into new."""
-    for first in range(0, len(planes), OPENCV_CHANNELS):
-        some = slice(first, first + OPENCV_CHANNELS)
-        cv2.split(image[..., some], list(planes[some]))
 
 
 def _filterable(image: Image) -> Image:
