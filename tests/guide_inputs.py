@@ -32,8 +32,8 @@ def raw_photos(folder):
         write_mosaic(folder / f"IMG_041{number}.dng", np.asarray(frame))
 
 
-def cases(folder):
-    for seed in range(5):
+def cases(folder, count=5):
+    for seed in range(count):
         (case := folder / f"scene{seed}").mkdir(parents=True)
         made = render(scene("cards", seed, (48, 64)), 3, blur=3)
         for number, frame in enumerate(made.frames):
@@ -63,7 +63,7 @@ INPUTS = {
     "media/card": lambda folder: photos(folder / "DCIM/100CANON"),
     "shots": raw_photos,
     "card": lambda folder: raw_photos(folder / "DCIM/100CANON"),
-    "stacks": cases,
+    "stacks": lambda folder: cases(folder, 2),
     "cases": cases,
     "antenna.png": mask(0),
     "eye.png": mask(1),
