@@ -25,7 +25,9 @@ OutputOption = Annotated[
 ]
 FormatOption = Annotated[
     str | None,
-    typer.Option("--format", metavar="jpg|png|tif|bmp|dng", help="Default: a lossless one."),
+    typer.Option(
+        "--format", metavar="SUFFIX", help="jpg, png, tif, bmp, dng or ome.zarr. Default: lossless."
+    ),
 ]
 WorkersOption = Annotated[
     int | None,

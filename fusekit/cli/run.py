@@ -42,7 +42,11 @@ def run(
     ] = None,
     output: Annotated[
         Path | None,
-        _file("--output", "-o", help="JPEG, PNG, TIFF, BMP or DNG. Default: fused.png or .tif."),
+        _file(
+            "--output",
+            "-o",
+            help="JPEG, PNG, TIFF, BMP, DNG or OME-Zarr. Default: fused.png or .tif.",
+        ),
     ] = None,
     *,
     stacking: options.Stacking,

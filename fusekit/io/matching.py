@@ -148,6 +148,13 @@ def guided_by(channel: str | int, found: PixelFormat, names: Sequence[str]) -> P
 
 def channel_number(channel: str | int, found: PixelFormat, names: Sequence[str]) -> int:
     names = names or (("red", "green", "blue") if found.colours == 3 else ())
+    alike = [
+        str(number) for number, name in enumerate(names) if name.lower() == str(channel).lower()
+    ]
+    if alike[1:]:
+        raise InputError(
+            f"The channels {' and '.join(alike)} are named '{channel}'. Give a number."
+        )
     known = {str(number): number for number in range(found.colours)}
     known |= {name.lower(): number for number, name in enumerate(names) if name}
     if (chosen := known.get(str(channel).lower())) is None:

@@ -16,6 +16,7 @@ from fusekit.frames.stack import Stack
 from fusekit.io import arrays, limits, matching
 from fusekit.io.finding import find_files, images_in, unused_twins
 from fusekit.io.names.choosing import files_below, frames_by_name
+from fusekit.io.names.sorting import check_parts_of_one
 from fusekit.io.reading import by_reader, read_header
 from fusekit.io.stored import StoredFrame
 from fusekit.runtime.notices import notify
@@ -156,6 +157,8 @@ def open_frames(
     headers = _headers(files, scene)
     headers = {file: _along_focus(each, time_as_focus) for file, each in headers.items()}
     strays = _stray_results([item for item in found if found[item] == [item]], headers)
+    volumes = [path for path in found if found[path] == [path] and headers[path][1:]]
+    check_parts_of_one({path: headers[path][0] for path in volumes if path not in strays})
     stored: list[StoredFrame] = []
     for item in items:
         if not isinstance(item, Path):

@@ -23,6 +23,7 @@ NAMES = {
     "Opera Phenix": "r03c05f0{s}p0{z}-ch0{c}t0{t}.tiff",
     "Yokogawa": "plate_B03_T000{t}F00{s}L01A0{c}Z0{z}C0{c}.tif",
     "ImageXpress": "TimePoint_{t}/ZStep_{z}/Screen_E07_s{s}_w{c}" + GUID + ".tif",
+    "ScanR": "--W0000{s}--P00001--Z0000{z}--T0000{t}--Cy{c}.tif",
     "Micro-Manager 1": "img_00000000{t}_Cy{c}_00{z}.tif",
     "Micro-Manager 2": "img_channel00{c}_position00{s}_time00000000{t}_z00{z}.tif",
     "Keyence": "T000{t}/Image_T000{t}_XY01_0000{s}_Z00{z}_CH{c}.tif",
@@ -79,6 +80,38 @@ def test_a_real_imagexpress_well(cli, in_process, data):
     found = open_stack(data / "microscopy/imagexpress", scene=0).reference.metadata.microscopy
     assert (found.channels[0], found.pixel_size) == ("FITC_05", (1.3668, 1.3668))
     assert found.z_step == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.parametrize("form", ["{row}0{{s}}_z{{z}}.tif", "plate_{row}0{{s}}_s1_z{{z}}.tif"])
+def test_the_wells_of_row_c_are_no_channels(cli, in_process, form):
+    for row in "BC":
+        save(form.format(row=row), DATA[:, :1, :, :1])
+    done = cli.json("batch", "in", "-o", "out", "--recipe", "max")
+    results = [tifffile.imread(Path("out", each["outputs"][0])) for each in done]
+    np.testing.assert_array_equal(results, [*DATA[:, 0, :, 0].max(axis=1)] * 2)
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern"), [("C{}-cell.tif", "C{channel}-*"), ("a_w{}GFP_s1.tif", "a_w{channel}_*")]
+)
+def test_a_file_for_each_channel_is_not_joined_along_z(cli, form, pattern):
+    files = [form.format(number) for number in (1, 2)]
+    for channel, file in enumerate(files):
+        tifffile.imwrite(file, DATA[0, 0, :, channel], photometric="minisblack")
+    assert "--pattern" in cli.error("run", *files)
+    np.testing.assert_array_equal(planes(files, pattern=pattern), DATA[0, :1])
+
+
+def test_a_makers_files_are_not_joined_along_z(cli):
+    for name in "ab":
+        made.write_nd2(Path(f"{name}.nd2"), DATA[:1], DOWN)
+    assert "fusekit batch" in cli.error("run", "a.nd2", "b.nd2")
+
+
+def test_a_name_that_two_channels_share_chooses_neither(cli):
+    fields = {"axes": "ZCYX", "Channel": {"Name": ["FITC", "FITC"]}}
+    tifffile.imwrite("a.ome.tif", DATA[0, 0], metadata=fields)
+    assert "0 and 1" in cli.error("run", "a.ome.tif", "--channel", "FITC")
 
 
 def test_thumbnails_projections_and_overlays_are_no_frames(cli):

@@ -40,6 +40,8 @@ class Reader(FileFormat):
     preference: ClassVar[int] = 0
     # Whether a file of the same name in another format may be the same shot.
     has_twins: ClassVar[bool] = True
+    # Whether a file holds all of its stack, so that two are never parts of one.
+    whole: ClassVar[bool] = False
     # Whether every file is one shot from a camera. A batch can then group files unopened.
     single_shots: ClassVar[bool] = False
     # Whether its files are videos, most of which are no stacks. Beside other images, `run` passes

@@ -7,12 +7,16 @@ from fusekit.io.scenes import Scenes
 from fusekit.io.stored import StoredFrame
 
 
-class CziReader(Reader):
+class _MakersReader(Reader):
+    has_twins = False
+    whole = True
+
+
+class CziReader(_MakersReader):
     """Zeiss CZI, with its scenes and tiles."""
 
     name = "czi"
     suffixes = (".czi",)
-    has_twins = False
     signatures = (b"ZISRAWFILE",)
 
     def read(self, path: Path) -> Scenes:
@@ -21,12 +25,11 @@ class CziReader(Reader):
         return open_czi(path)
 
 
-class Nd2Reader(Reader):
+class Nd2Reader(_MakersReader):
     """Nikon ND2, with its stage positions."""
 
     name = "nd2"
     suffixes = (".nd2",)
-    has_twins = False
 
     def read(self, path: Path) -> Scenes:
         from fusekit.io.microscopes.nikon import open_nd2
@@ -34,12 +37,11 @@ class Nd2Reader(Reader):
         return open_nd2(path)
 
 
-class LifReader(Reader):
+class LifReader(_MakersReader):
     """Leica LIF, with its series and tiles."""
 
     name = "lif"
     suffixes = (".lif",)
-    has_twins = False
 
     def read(self, path: Path) -> Scenes:
         from fusekit.io.microscopes.leica import open_lif
@@ -47,12 +49,11 @@ class LifReader(Reader):
         return open_lif(path)
 
 
-class DeltaVisionReader(Reader):
+class DeltaVisionReader(_MakersReader):
     """DeltaVision, raw or deconvolved."""
 
     name = "deltavision"
     suffixes = (".dv", ".r3d")
-    has_twins = False
 
     def read(self, path: Path) -> list[StoredFrame]:
         from fusekit.io.microscopes.deltavision import open_deltavision

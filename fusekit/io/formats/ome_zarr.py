@@ -15,6 +15,7 @@ class OmeZarrReader(Reader):
     name = "ome-zarr"
     suffixes = (".ome.zarr", ".zarr")
     has_twins = False
+    whole = True
     folders = True
 
     def recognises(self, path: Path) -> bool:

@@ -1,5 +1,6 @@
 """DeltaVision, through mrc."""
 
+from bisect import bisect
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ from fusekit.io.stored import StoredFrame
 from fusekit.io.volumes import calibration, frames_of, reading_index
 
 _MAX_WAVELENGTHS = 5
+# The file has no colours. These are how labs show dyes, and the nanometres of emission between them.
+_COLOURS, _BANDS = ("0000FF", "00FF00", "FF0000", "FF00FF"), (500, 560, 650)
 # Among the floats that the extended header has for each plane.
 _SECONDS, _STAGE_Z = 1, 4
 # Where the header has the format's mark, and its first byte if the file is little-endian.
@@ -37,6 +40,7 @@ def open_deltavision(path: Path) -> list[StoredFrame]:
     found = replace(
         calibration(width, height, step, sizes["Z"], positions),
         channels=tuple(f"{wave} nm" if wave > 0 else "" for wave in waves),
+        colours=tuple(_COLOURS[bisect(_BANDS, wave)] if wave > 0 else "" for wave in waves),
         interval=interval,
     )
     shape = sizes["T"], sizes["Z"], sizes["Y"], sizes["X"], sizes["C"]

@@ -1,7 +1,7 @@
 """What the name of a file says of the plane in it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -38,6 +38,7 @@ MAKERS = {
     "ImageXpress": r"(?:TimePoint_(?P<time>\d+)/)?(?:ZStep_(?P<z>\d+)/)?"
     r"(?P<stack>(?:[^/]*_)?[A-Z]{1,2}\d\d(?:_s\d+)?)(?:_(?P<channel>w\d))?"
     rf"(?P<thumbnail>_[Tt]humb)?_?(?:{_GUID})?",
+    "ScanR": r"(?P<stack>[^/]*--W\d+--P\d+)--Z(?P<z>\d+)--T(?P<time>\d+)--(?P<channel>[^/]+)",
     "Micro-Manager 1": r"(?P<stack>img)_(?P<time>\d{9})_(?P<channel>[^/]*)_(?P<z>\d{3,})",
 }
 _MAKERS = [re.compile(f"/(?:{pattern})$") for pattern in MAKERS.values()]
@@ -48,8 +49,10 @@ _LABELS = {
     "channel": r"((?:c|ch|channel|w|wavelength)\d+(?:[-+]\d+(?![\dA-Za-z]))*|overlay)",
     "time": r"(?:t|tp|time)(\d+)",
 }
-_LABELLED = {axis: re.compile(rf"(?i)[-_ ]?(?<![a-z]){form}") for axis, form in _LABELS.items()}
+_LABELLED = {axis: re.compile(rf"(?i)[-_ ]*(?<![a-z]){form}") for axis, form in _LABELS.items()}
 _ORIGINAL = re.compile(r"_ORG$")
+# A well in any row but C, which looks like a channel.
+_WELL = re.compile(r"(?<![^-_ /])[ABD-P]\d+(?![^/]*/)")
 _MERGED = re.compile(r"(?i)overlay|.*[-+].*")
 
 _FIELD = re.compile(r"(\{\w*\}|\*)")
@@ -57,8 +60,11 @@ _SHORT = {"c": "channel", "t": "time", "field": "site"}
 _FIELDS = ("well", "site", "channel", "z", "time", "ignore")
 
 
-def by_makers(path: str) -> Place | None:
-    """As the makers of microscopes and their programs name their files."""
+def by_makers(path: str, before_wells: Container[str] = ()) -> Place:
+    """As the makers of microscopes and their programs name their files.
+
+    `before_wells` has the beginnings of paths after which other files name a well.
+    """
     for pattern in _MAKERS:
         if found := pattern.search(path):
             parts = found.groupdict("")
@@ -67,16 +73,21 @@ def by_makers(path: str) -> Place | None:
             projected = not parts["z"] or "/ZStep_0/" in found[0]
             rank = THUMBNAIL if parts.get("thumbnail") else PROJECTION if projected else PLANE
             return _place(path[: found.start()], stack, parts, rank)
-    return _by_labels(path)
+    return _by_labels(path, before_wells)
 
 
-def _by_labels(path: str) -> Place:
+def _by_labels(path: str, before_wells: Container[str]) -> Place:
     folder, _, name = path.rpartition("/")
     name, original = _ORIGINAL.subn("", name)
     parts = {}
     for axis, pattern in _LABELLED.items():
+        found = [
+            each
+            for each in pattern.finditer(name)
+            if not (each[1][0] == "C" and f"{folder}/{name[: each.start(1)]}" in before_wells)
+        ]
         # What users type comes first, and what the program adds comes last.
-        if found := list(pattern.finditer(name))[-1:]:
+        if found := found[-1:]:
             parts[axis] = found[0][1]
             name = name[: found[0].start()] + "\0" + name[found[0].end() :]
     if "time" in parts and AXIS_FOLDER.fullmatch(folder.rpartition("/")[2]):
@@ -95,10 +106,14 @@ def _place(folder: str, stack: str, parts: Mapping[str, str], rank: int = PLANE)
     return Place(folder, stack, z, channel, time, rank)
 
 
-def parser_for(pattern: str | None) -> Parser:
-    """For `--pattern`: a name with fields such as {z}, or a regular expression with such groups."""
+def parser_for(pattern: str | None, paths: Iterable[str] = ()) -> Parser:
+    """For `--pattern`: a name with fields such as {z}, or a regular expression with such groups.
+
+    Without one, the `paths` that will be parsed explain each other.
+    """
     if pattern is None:
-        return by_makers
+        wells = {path[: well.start()] for path in paths for well in _WELL.finditer(path)}
+        return partial(by_makers, before_wells=wells)
     try:
         compiled = re.compile(pattern if "(?P<" in pattern else _expression(pattern))
     except re.error as error:

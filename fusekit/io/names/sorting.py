@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, pairwise
 from operator import attrgetter
 from pathlib import Path
 
 from natsort import natsorted
 
 from fusekit.errors import FusekitError, InputError
-from fusekit.io.names.patterns import PROJECTION, THUMBNAIL, Place, parser_for
-from fusekit.io.reading import read_header
+from fusekit.io.names.patterns import PROJECTION, THUMBNAIL, Place, by_makers, parser_for
+from fusekit.io.reading import read_header, reader_for
 from fusekit.io.stored import StoredFrame
 
 DERIVED = "is a thumbnail, a projection or an overlay"
@@ -53,12 +53,11 @@ class Sorting:
 
 def sorted_out(files: Iterable[Path], pattern: str | None = None) -> Sorting:
     """Files whose names say nothing of a stack are in neither part of the result."""
-    parse, found = parser_for(pattern), Sorting()
+    names = {file: _bare(file) for file in files}
+    parse, found = parser_for(pattern, names.values()), Sorting()
     stacks: dict[tuple[str, str], dict[Path, Place]] = {}
-    for file in files:
-        path = Path(os.path.abspath(file)).as_posix()  # noqa: PTH100 - links keep their names
-        bare = re.sub(r"(?i)(\.ome)?\.\w+$", "", path)
-        if place := parse(bare) or (parse(path) if pattern else None):
+    for file, bare in names.items():
+        if place := parse(bare) or parse(_full(file)):
             stacks.setdefault((place.folder, place.stack), {})[file] = place
         else:
             found.left_out[file] = UNMATCHED
@@ -72,6 +71,14 @@ def sorted_out(files: Iterable[Path], pattern: str | None = None) -> Sorting:
             if best > THUMBNAIL:
                 found.stacks.append(NamedStack(Path(folder), name, planes))
     return found
+
+
+def _full(file: Path) -> str:
+    return Path(os.path.abspath(file)).as_posix()  # noqa: PTH100 - links keep their names
+
+
+def _bare(file: Path) -> str:
+    return re.sub(r"(?i)(\.ome)?\.\w+$", "", _full(file))
 
 
 def _are_planes(places: dict[Path, Place]) -> bool:
@@ -111,6 +118,21 @@ def check_one_series(files: Sequence[Path]) -> None:
                 f"The names from {files[0]} to {files[-1].name} vary in two ways, so they may be "
                 "several channels or stacks. Say what the parts mean with --pattern, as in "
                 "'{site}_{channel}_{z}'. If they are one stack, pass --pattern '{z}'."
+            )
+
+
+def check_parts_of_one(volumes: Mapping[Path, StoredFrame]) -> None:
+    """Refuse to join files of many planes along Z if they are other channels, or other stacks.
+
+    Each comes with its first frame.
+    """
+    for (one, first), (other, second) in pairwise(volumes.items()):
+        labels = {by_makers(_bare(file)).channel for file in (one, other)} - {""}
+        names = {each.metadata.channel_names for each in (first, second)} - {()}
+        if len(labels) > 1 or len(names) > 1 or reader_for(one).whole or reader_for(other).whole:
+            raise InputError(
+                f"{one} and {other} are each a stack of their own. Fuse each with `fusekit batch`. "
+                "If they are channels of one, say so with --pattern, as in 'C{channel}-*'."
             )
 
 
