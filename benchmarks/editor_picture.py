@@ -60,6 +60,7 @@ def main() -> None:
         with photographed(Shelf(roll, (), folder / "out"), "stacks.jpg", 440) as browser:
             browser.wait_for("#fuse-all", "Fuse")
             browser.find("#fuse-all").click()
+            browser.wait_for("#batch-go", "Fuse")
             browser.find("#batch-go").click()
             browser.wait_for("#stacks", "Fused")
 

@@ -28,6 +28,8 @@ class Group:
     # Its name, if its file holds several stacks; and what its files' names mean, if the user said.
     scene: str | None = None
     pattern: str | None = None
+    # Its edits, if the user has named their file.
+    edits: Path | None = None
 
     def opened(self, channel: str | None = None, time_as_focus: bool = False) -> list[Stack]:
         """Its stack at each time point."""

@@ -102,6 +102,7 @@ class Task:
         notes = [each for each in beside if each.suffix.lower() == ".xmp"]
         if chosen.edits:
             notes += possible_edits(group.anchor, group.paged, self.output, group.flat_name)
+            notes += [group.edits] if group.edits else []
         twins = [each for each in beside if each.suffix.lower() != ".xmp"]
         method = [*chosen.method, *filter(None, (self.group.scene, self.group.pattern))]
         private = chosen.options.private_exif
@@ -182,6 +183,8 @@ def _fuse(task: Task) -> Outcome:
     _replaceable(task, dict.fromkeys(names), left_over(), origin)
 
     found = found_edits(series, task.output, task.group.flat_name) if settings.edits else ()
+    if task.group.edits and len(series) == 1:
+        found = (task.group.edits,)
     retouches = Retouches(found=found)
     folder = task.scratch / secrets.token_hex(6)
     folder.mkdir()

@@ -99,10 +99,10 @@ class Desk:
         return self._state(at) | {"outcome": outcome}
 
     def export(self, body: Export, at: Address) -> Any:
-        session = self._opened(at)
-        report = session.export(body)
+        session, shelf = self._opened(at), self._library.shelf
+        report = session.export(body, shelf)
         if report["written"]:
-            self._exported(session.shelf.output / body.name)
+            self._exported(shelf.output / body.name)
         if news := self._news(session):
             report["notices"].append(news)
         return report

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from fusekit.editor.bodies import Quality
 from fusekit.editor.engine import Editor
-from fusekit.editor.folders import labelled
 from fusekit.editor.raw_twins import raw_files
 from fusekit.editor.shelf import within
 from fusekit.errors import OutputError, suggest
@@ -44,7 +43,7 @@ class Export(Record):
     stereo_layout: Literal["parallel", "cross", "anaglyph"] = "parallel"
 
 
-def choices(editor: Editor, stem: str, folder: Path) -> dict[str, Any]:
+def choices(editor: Editor, stem: str) -> dict[str, Any]:
     """What the page offers for this stack."""
     series = [editor.opened]
 
@@ -58,7 +57,6 @@ def choices(editor: Editor, stem: str, folder: Path) -> dict[str, Any]:
         return True
 
     return {
-        "folder": labelled(folder),
         "stem": stem,
         "suffix": lossless_suffix(series),
         "formats": {suffix: name for suffix, name in FORMATS.items() if holds(suffix)},

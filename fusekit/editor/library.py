@@ -202,7 +202,9 @@ class Library:
                 if (number := numbers[outcome.name]) is not None:
                     self._outcomes[number] = outcome
 
-            fused = list(map(raw_group, groups)) if takes_raw(batch.suffix or "") else groups
+            fused = list(map(shelf.with_edits, groups))
+            if takes_raw(batch.suffix or ""):
+                fused = list(map(raw_group, fused))
             run_batch(fused, shelf.output, settings, tell=tell)
 
         with self._lock:

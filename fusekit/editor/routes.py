@@ -102,7 +102,6 @@ class Routes:
     def _output(self, body: Output) -> None:
         self._check_choosing()
         self._library.write_to(body)
-        self._desk.close()
 
     def _check_choosing(self) -> None:
         if not self._library.chooses:

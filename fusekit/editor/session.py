@@ -43,7 +43,7 @@ class Session:
         recipe: Recipe,
         previous: "Session | None",
     ) -> None:
-        self.shelf, self.number, self.stack = shelf, number, shelf.stack(number)
+        self._shelf, self.number, self.stack = shelf, number, shelf.stack(number)
         self._time, self._times, self._recipe = time, 1, recipe
         self._editor: Editor | None = None
         self._tiles: Tiles | None = None
@@ -102,22 +102,22 @@ class Session:
             raise FusekitError(outcome["error"])
         return outcome
 
-    def export(self, asked: exporting.Export) -> dict[str, Any]:
+    def export(self, asked: exporting.Export, shelf: Shelf) -> dict[str, Any]:
         """If it is stopped, nothing is written."""
         self.exports.add(request := threading.Event())
 
         def stoppable(editor: Editor) -> dict[str, Any]:
             with stopped_by(request):
-                return exporting.export(editor, asked, self.shelf.output)
+                return exporting.export(editor, asked, shelf.output)
 
         try:
-            self.shelf.make_output()
+            shelf.make_output()
             report = self.act(stoppable)
         except Stopped:
             return {"existing": [], "written": [], "notices": []}
         finally:
             self.exports.remove(request)
-        return report | {"notices": list(map(self._plainly, report["notices"]))}
+        return report | {"notices": [shelf.plainly(text, self.stack) for text in report["notices"]]}
 
     def catch_up(self) -> None:
         """Show what another editor has saved. A fault of the file is told at the next change."""
@@ -138,13 +138,13 @@ class Session:
         if previous:
             previous.close()
         with collecting() as self._notices:
-            series = self.shelf.series(self.stack)
+            series = self._shelf.series(self.stack)
         self._times, time = len(series), self._time or 0
         if not 0 <= time < len(series):
             raise InputError(
                 f"There is no time point {time}; they run from 0 to {len(series) - 1}."
             )
-        edits_file = self.shelf.edits_of(self.stack, time if series[1:] else self.shelf.time)
+        edits_file = self._shelf.edits_of(self.stack, time if series[1:] else self._shelf.time)
         self._editor = Editor(series[time], self._recipe, edits=edits_file)
         for edits in filter(None, (self._editor.stored, self._editor.edits)):
             self._earlier[edits.identity()] = edits.model_copy(update={"strokes": (), "undone": ()})
@@ -221,8 +221,8 @@ class Session:
             "channels": tiles.channels,
             "doubts": [each._asdict() for each in doubts(editor.plain)],
             "edits": str(editor.path),
-            "export": exporting.choices(editor, stem, self.shelf.output),
+            "export": exporting.choices(editor, stem),
         }
 
     def _plainly(self, text: str) -> str:
-        return self.shelf.plainly(text, self.stack)
+        return self._shelf.plainly(text, self.stack)

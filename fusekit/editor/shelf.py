@@ -128,6 +128,10 @@ class Shelf:
             _inherit(edits_beside(stack.files[0], False, time), chosen, stack)
         return within(chosen.parent, chosen)
 
+    def with_edits(self, stack: Group) -> Group:
+        """For a batch, which by itself finds no file that the user has named."""
+        return replace(stack, edits=self.edits) if self.edits and self.edits.exists() else stack
+
     def edits_places(self, stack: Group, time: int | None = None) -> list[Path]:
         """In the order in which `run` looks beside the frames, and then in the output folder."""
         apart = edits_apart(self.output / stack.flat_name, time)

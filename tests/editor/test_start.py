@@ -67,7 +67,7 @@ def test_from_the_start_page_to_results_and_a_retouched_export(
         browser.wait_for("#shelf-count", "2 stacks")
 
         browser.find("#fuse-all").click()
-        assert browser.texts("#batch-folder") == ["Pictures › fusekit › CARD"]
+        browser.wait_for("#batch-folder", "Pictures › fusekit › CARD")
         browser.find("#batch-go").click()
         browser.wait_for("#job", "2 of 2 stacks fused.")
         press("#stacks a", "IMG_0001")
@@ -76,11 +76,15 @@ def test_from_the_start_page_to_results_and_a_retouched_export(
         browser.press("2")
         paint(browser, (20, 40), (45, 42))
         browser.press(Keys.CONTROL, "e")
+        press("#export-change", "Change")
+        browser.wait(browser.find("#picker-name").is_displayed)
+        browser.find("#picker-name").send_keys("retouched", Keys.ENTER)
+        browser.wait_for("#export-folder", "retouched")
         browser.find("#export-go").click()
         browser.wait_for("#toast", "Wrote")
 
     results = Path("Pictures/fusekit/CARD")
-    exported = np.asarray(Image.open(results / "DCIM-100CANON-IMG_0001.png"))
+    exported = np.asarray(Image.open(results / "retouched/DCIM-100CANON-IMG_0001.png"))
     assert np.array_equal(exported[38:43, 22:43], frames[3][38:43, 22:43])
     cli.json("batch", card, "-o", "twin", "--no-edits")
     for name in ("DCIM/100CANON/IMG_0001.png", "DCIM/100CANON/IMG_0005.png"):
@@ -197,3 +201,15 @@ def test_fusing_all_can_be_stopped_and_goes_on_from_there(card, serve, in_proces
     ]
     monkeypatch.setattr(running, "run_locally", quick)
     assert [each["status"] for each in client.order("fuse")["stacks"]] == ["skipped", "fused"]
+
+
+def test_a_locked_card_s_strokes_are_in_its_results(card, serve, in_process, monkeypatch):
+    monkeypatch.setattr("fusekit.editor.shelf._is_writable", lambda path: card not in path.parents)
+    client = serve(card)
+    client.opened(0)
+    client.send("api/stacks/0/strokes", PAINTING)
+    client.send("api/stacks/0/export", {"name": "exported.png"})
+    assert not list(card.rglob("*.json"))
+    client.order("fuse")
+    result = Path("out/DCIM/100CANON/IMG_0001.png")
+    assert result.read_bytes() == Path("out/exported.png").read_bytes()

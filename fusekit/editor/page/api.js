@@ -46,7 +46,6 @@
  * @property {(File & {reason: string})[]} left_out
  *
  * @typedef {object} Choices What an export can be.
- * @property {Entry} folder
  * @property {string} stem
  * @property {string} suffix
  * @property {Record<string, string>} formats

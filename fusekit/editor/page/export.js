@@ -3,6 +3,7 @@
 /** @import { Desk } from "./desk.js" */
 import { byId, counted, find, make } from "./dom.js";
 import { complain, describe, textOf, toast } from "./messages.js";
+import { showOutput } from "./output.js";
 
 const dialog = find("export", HTMLDialogElement);
 const form = find("export-form", HTMLFormElement);
@@ -41,9 +42,8 @@ function tell(warning, existing = []) {
 /** @param {Desk} desk */
 export function openExport(desk) {
   if (!format.length) fill(desk);
-  const { width, height, export: choices } = desk.state;
-  byId("export-folder").textContent = `${width} × ${height} pixels, to ${choices.folder.name}`;
-  byId("export-folder").title = choices.folder.path;
+  byId("export-size").textContent = `${desk.state.width} × ${desk.state.height} pixels`;
+  showOutput("export").catch(complain);
   if (!go.disabled) tell("");
   dialog.showModal();
 }

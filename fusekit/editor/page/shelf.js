@@ -6,7 +6,7 @@ import { split, thumbnail } from "./dividing.js";
 import { byId, counted, find, make, pause, showChildren } from "./dom.js";
 import { keep, kept } from "./kept.js";
 import { complain, describe } from "./messages.js";
-import { pick } from "./picker.js";
+import { showOutput } from "./output.js";
 import { remember } from "./start.js";
 
 const BUSY_MILLISECONDS = 300;
@@ -57,13 +57,8 @@ export class ShelfView {
     Object.assign(byId("back"), { textContent: "‹ Start", href: "?start", hidden: !chooses });
     byId("stop").onclick = () => this.act("stop");
     byId("show-results").onclick = () => this.act("show");
-    byId("fuse-all").onclick = () => dialog.showModal();
+    byId("fuse-all").onclick = () => showOutput("batch").then(() => dialog.showModal());
     byId("batch-cancel").onclick = () => dialog.close();
-    byId("batch-change").hidden = !chooses;
-    byId("batch-change").onclick = async () => {
-      const output = await pick("Where should the results go?", "output", this.shelf.output.path);
-      if (output) await this.act("output", { path: output });
-    };
     byId("join").onclick = async () => this.#divide([await this.#ticked()]);
     byId("automatic").onclick = async () => this.#divide([await this.#ticked()], true);
     byId("split-open").onclick = async () => {
@@ -141,7 +136,7 @@ export class ShelfView {
 
   #show() {
     const { shelf } = this;
-    const { job, stacks, output, left_out } = shelf;
+    const { job, stacks, left_out } = shelf;
     const running = job?.status === "running";
     const fusing = running && job.kind === "fusing";
     if (shelf.chooses && stacks.length) remember(shelf);
@@ -156,7 +151,6 @@ export class ShelfView {
     else bar.removeAttribute("value");
     byId("fuse-all").hidden = running || !stacks.length;
     byId("show-results").hidden = !stacks.some(({ result }) => result);
-    Object.assign(byId("batch-folder"), { textContent: output.name, title: output.path });
     const rows = stacks.map((stack) => ({ stack, fusing }));
     showChildren(byId("stacks"), rows, ({ stack }) => this.#row(stack, fusing));
     showChildren(byId("left-out"), left_out, (file) => {
