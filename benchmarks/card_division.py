@@ -58,7 +58,7 @@ def with_finger(image: np.ndarray) -> np.ndarray:
 
 
 def parts_of(stacks: dict[str, list[Path]], size: tuple[int, int] | None) -> Iterator[Part]:
-    singles = iter(sorted(folder("segmentation").rglob("*.jpg")))
+    singles = itertools.cycle(sorted(folder("segmentation").rglob("*.jpg")))
     for number, (name, files) in enumerate(stacks.items()):
         frames = loaded(files, size)
         yield True, name, [shot(each) for each in frames]
