@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,7 @@ from fusekit.prepare import Step
 from fusekit.prepare.align import Align
 from fusekit.prepare.crop import Crop
 from fusekit.prepare.order import Order
+from fusekit.recipes.dust import with_dust_map
 from fusekit.recipes.recipe import DEFAULT_RECIPE, Recipe
 from fusekit.recipes.specs import updated
 
@@ -113,6 +115,17 @@ class Stacking:
             "--range", metavar="A:B", help="Fuse only frames A to B, both included, from 0."
         ),
     ] = None
+    background: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FRAME",
+            help="Take whatever is never sharp from this frame: a name, a number, first or last.",
+        ),
+    ] = None
+    dust_map: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Remove the dust that this shot of a blank wall shows."),
+    ] = None
     crop: Annotated[
         bool, typer.Option("--crop", help="Keep only what every aligned frame shows.")
     ] = False
@@ -173,6 +186,8 @@ class Stacking:
             recipe = recipe.replace(max_memory=self.max_memory)
         if self.frame_range is not None:
             recipe = recipe.replace(range=self.frame_range)
+        if self.background is not None:
+            recipe = recipe.replace(background=self.background)
         if self.per_channel:
             recipe = recipe.replace(channels=dict(recipe.channels) | _by_channel(self.per_channel))
         if self.delta_z is not None:
@@ -197,6 +212,8 @@ class Stacking:
             recipe = _adjust(recipe, "--crop", "aligns", Align())
             if not any(step.crops for step in recipe.prepare):
                 recipe = recipe.replace(prepare=[*recipe.prepare, Crop()])
+        if self.dust_map is not None:
+            recipe = with_dust_map(recipe, self.dust_map)
         for key, value in changes[last:]:
             recipe = recipe.set(key, value, align=not self.no_align)
         blank = Recipe()

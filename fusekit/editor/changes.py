@@ -22,7 +22,7 @@ class Change(Record):
 
     def _carried(self, editor: Editor, earlier: Mapping[str, Edits], **parts: Any) -> Edits:
         """Edits with these parts alone, in the frame numbers and pixels of today's stack."""
-        parts = {"strokes": (), "undone": (), "left_out": ()} | parts
+        parts = {"strokes": (), "undone": (), "left_out": (), "background": None} | parts
         then = earlier.get(self.key.split(":")[0])
         if then is None or then.identity() == editor.edits.identity():
             return editor.edits.model_copy(update=parts)
@@ -77,6 +77,16 @@ class Keep(Change):
         numbers = self._carried(editor, earlier, left_out=self.frames).left_out
         kept = {frame_number(editor.opened, number, "keep") for number in numbers}
         editor.omit({frame.number for frame in editor.stack.frames} - kept, back=kept)
+        return {}
+
+
+class Background(Change):
+    """Take whatever is never sharp from this frame, or from all."""
+
+    frame: Number | None
+
+    def make(self, editor: Editor, earlier: Mapping[str, Edits]) -> dict[str, Any]:
+        editor.take_background(self._carried(editor, earlier, background=self.frame).background)
         return {}
 
 

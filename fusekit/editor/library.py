@@ -21,6 +21,8 @@ from fusekit.editor.wording import explained
 from fusekit.errors import FusekitError, InputError
 from fusekit.io.writing import takes_raw
 from fusekit.outputs.result import Options
+from fusekit.prepare.sensor.wall import check_wall
+from fusekit.recipes.dust import dust_map_of, with_dust_map
 from fusekit.recipes.recipe import Recipe
 from fusekit.retouch.edits import Record
 from fusekit.runtime import progress
@@ -49,6 +51,12 @@ class Division(Order):
     # The numbers of each stack's files.
     stacks: tuple[tuple[int, ...], ...]
     automatic: bool = False
+
+
+class DustMap(Order):
+    # The number of a file of the shelf, or else any path; or neither, for none.
+    file: int | None = None
+    path: WholePath | None = None
 
 
 class Batch(Order):
@@ -95,6 +103,7 @@ class Library:
 
     def __init__(self, shelf: Shelf, recipe: Recipe) -> None:
         self.shelf, self.recipe, self._first = shelf, recipe, shelf
+        self._first_recipe = recipe
         self.job: Job | None = None
         self.files = FileNumbers()
         self._lock, self._edition = threading.Lock(), 0
@@ -118,6 +127,7 @@ class Library:
             "edition": self._edition,
             "folder": shelf.path and folders.labelled(shelf.path),
             "output": folders.labelled(shelf.output),
+            "dust_map": (wall := dust_map_of(self.recipe)) and wall.name,
             "job": job and job.state(shelf),
             "left_out": [
                 self.files.entry(file) | {"reason": shelf.plainly(reason)}
@@ -173,6 +183,8 @@ class Library:
                 first=first,
                 search=replace(self._first.search, divider=Divider()),
             )
+            # A dust map is one day's.
+            self.recipe = self._first_recipe
             self._edition += 1
             self.job = Job("finding", find)
 
@@ -181,6 +193,19 @@ class Library:
             self._check_idle(output)
             self.shelf, self.job = replace(self.shelf, output=output.path, stamp=None), None
             self._outcomes.clear()
+
+    def use_dust_map(self, choice: DustMap) -> None:
+        with self._lock:
+            self._check_idle(choice)
+            wall = choice.path
+            if choice.file is not None:
+                [wall] = self.files.files([choice.file], self.shelf)
+            recipe = with_dust_map(self.recipe, wall)
+            if wall:
+                check_wall(wall)
+            self.recipe, self.job = recipe, None
+            self._outcomes.clear()
+            self._errors.clear()
 
     def fuse_all(self, batch: Batch) -> None:
         def fuse() -> None:

@@ -15,10 +15,10 @@ from starlette.routing import Mount, Route, Router
 
 from fusekit.editor import folders
 from fusekit.editor.bodies import parsed
-from fusekit.editor.changes import Keep, LeaveOut, Paint, Redo, Undo
+from fusekit.editor.changes import Background, Keep, LeaveOut, Paint, Redo, Undo
 from fusekit.editor.desk import Address, Desk
 from fusekit.editor.exporting import Export
-from fusekit.editor.library import Batch, Choice, Division, Library, Order, Output
+from fusekit.editor.library import Batch, Choice, Division, DustMap, Library, Order, Output
 from fusekit.editor.presence import Presence, Tab
 from fusekit.editor.session import Unavailable
 from fusekit.editor.wording import explained
@@ -51,6 +51,7 @@ class Routes:
             "GET /api/shelf": (library.state, None),
             "POST /api/shelf/choose": (self._choose, Choice),
             "POST /api/shelf/output": (self._output, Output),
+            "POST /api/shelf/dust-map": (self._dust_map, DustMap),
             "POST /api/shelf/read": (self._read, None),
             "POST /api/shelf/fuse": (library.fuse_all, Batch),
             "POST /api/shelf/divide": (library.divide, Division),
@@ -70,6 +71,7 @@ class Routes:
             "POST /redo": (desk.change, Redo),
             "POST /left-out": (desk.change, LeaveOut),
             "POST /keep": (desk.change, Keep),
+            "POST /background": (desk.change, Background),
             "POST /export": (desk.export, Export),
             "POST /stop": (desk.stop_export, None),
         }
@@ -102,6 +104,12 @@ class Routes:
     def _output(self, body: Output) -> None:
         self._check_choosing()
         self._library.write_to(body)
+
+    def _dust_map(self, body: DustMap) -> None:
+        if body.path:
+            self._check_choosing()
+        self._library.use_dust_map(body)
+        self._desk.close()
 
     def _check_choosing(self) -> None:
         if not self._library.chooses:

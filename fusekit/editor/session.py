@@ -212,6 +212,7 @@ class Session:
             "height": editor.stack.shape[0],
             "tile": TILE,
             "frames": frames,
+            "background": int(number) if (number := editor.plain.recipe.background) else None,
             "notices": [
                 {"text": self._plainly(each.text), "warning": each.warning}
                 for each in (*self._notices, *editor.plain.notices)

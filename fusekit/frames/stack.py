@@ -121,6 +121,14 @@ class Stack:
         small = self.reduced(self.preview_scale).without_holes()
         return [Preview(frame, self.format.luma, self.preview_scale) for frame in small.frames]
 
+    def frame_named(self, name: int | str) -> Frame | None:
+        """The frame with this number or file name."""
+        for frame in self.frames:
+            names = (frame.path.name, str(frame.path)) if frame.path else ()
+            if str(name) in (str(frame.number), *names):
+                return frame
+        return None
+
     def take(self, positions: Sequence[int]) -> Self:
         """The frames at `positions`, in that order."""
         return self.with_frames([self.frames[position] for position in positions])

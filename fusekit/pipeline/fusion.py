@@ -14,6 +14,7 @@ from fusekit.frames.stack import Stack
 from fusekit.io.opening import Frames, open_stack
 from fusekit.mrf import Energy, GridPairs, Solution
 from fusekit.pipeline import budget
+from fusekit.pipeline.background import background_position, with_background
 from fusekit.pipeline.channels import channel_of, own_recipes
 from fusekit.pipeline.composition import compose_labelled
 from fusekit.pipeline.end_to_end import run_method
@@ -160,6 +161,8 @@ def fuse(frames: Frames, recipe: Recipe) -> Fusion:
 
 def fuse_prepared(stack: Stack, recipe: Recipe) -> Fusion:
     recipe = recipe.chosen(stack.diagnosis.subject)
+    if recipe.background:
+        return _with_background(stack, recipe)
     if recipe.channels:
         return _with_own_channels(stack, recipe)
     if recipe.method:
@@ -172,6 +175,18 @@ def fuse_prepared(stack: Stack, recipe: Recipe) -> Fusion:
     # The model's own stack is without the reduced copies that were measured.
     del stack
     return solve_and_render(model)
+
+
+def _with_background(stack: Stack, recipe: Recipe) -> Fusion:
+    if recipe.method:
+        raise recipe.lacks("background to replace")
+    position = background_position(stack, recipe.background)
+    fusion = fuse_prepared(stack, replace(recipe, background=""))
+    scene = fusion.depth_map
+    image, labels = with_background(
+        fusion.stack, fusion.image, fusion.labelling, position, scene.never_sharp, scene.cell
+    )
+    return replace(fusion, image=image, recipe=recipe, _labelling=labels)
 
 
 def _with_own_channels(stack: Stack, recipe: Recipe) -> Fusion:

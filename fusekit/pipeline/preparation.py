@@ -8,10 +8,12 @@ from fusekit.errors import InputError
 from fusekit.frames.diagnosis import Diagnosis, Subject
 from fusekit.frames.stack import Stack
 from fusekit.pipeline import budget
+from fusekit.pipeline.background import background_position
 from fusekit.pipeline.channels import decided_by_the_rest
 from fusekit.pipeline.parking import parked
 from fusekit.pipeline.survey import keeping_only, survey
 from fusekit.prepare import Step
+from fusekit.recipes.dust import without_wall
 from fusekit.recipes.ranges import within_range
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_step
@@ -23,7 +25,10 @@ def prepare(stack: Stack, recipe: Recipe) -> Stack:
 
     The recipe that goes on from here is `recipe.chosen(stack.diagnosis.subject)`.
     """
-    stack = decided_by_the_rest(within_range(stack, recipe.range), recipe)
+    stack = decided_by_the_rest(without_wall(within_range(stack, recipe.range), recipe), recipe)
+    if recipe.background:
+        # A mistake in its name shows before the long work.
+        background_position(stack, recipe.background)
     stack = diagnosed(stack, recipe)
     if _needs_no_diagnosis(recipe):
         return stack

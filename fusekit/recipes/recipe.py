@@ -50,7 +50,9 @@ SLOTS: dict[str, type[Component]] = {
 MODEL_SLOTS = ("activity", "unary", "prior", "solver", "composer")
 # The verdicts of the diagnosis that a recipe may give, with their values besides "auto".
 _VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
-_SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", "range")
+# Those that concern one stack's own frames, and are stored only if they are set.
+_OPTIONAL = ("range", "background")
+_SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", *_OPTIONAL)
 _KEYS = (*_SCALARS, "cells", *SLOTS, "channels", "choices")
 
 
@@ -73,6 +75,8 @@ class Recipe:
     max_memory: float = 0.0
     # The part of the sweep that is fused, as "A:B"; "" for all of it.
     range: str = ""
+    # The frame that supplies whatever is never sharp: its number, its file name, "first" or "last".
+    background: str = ""
     cells: Cells = Cells()  # noqa: RUF009 - like the components, it is immutable
     prepare: tuple[Step, ...] = ()
     activity: tuple[Estimator, ...] = ()
@@ -231,8 +235,7 @@ class Recipe:
         document = {key: describe(getattr(self, key)) for key in (*_SCALARS, "cells", *self.slots)}
         if self.channels:
             document["channels"] = {key: own._document(folders) for key, own in self.channels}
-        if not self.range:
-            del document["range"]
+        document = {key: each for key, each in document.items() if each or key not in _OPTIONAL}
         if not folders:
             document |= {slot: _without_folders(document[slot]) for slot in self.slots}
         return document
@@ -264,6 +267,8 @@ def _scalar(key: str, value: Any) -> Any:
         return str(value)
     if key == "range":
         return range_text(value)
+    if key == "background":
+        return "" if value is None else Path(str(value)).name
     if key in _VERDICTS:
         if value not in ("auto", *_VERDICTS[key]):
             raise RecipeError(

@@ -84,6 +84,8 @@ class Edits(Record):
     # The order of focus, which tells what lies between the ends of a range.
     order: tuple[Number, ...] = ()
     left_out: tuple[Number, ...] = ()
+    # The frame that supplies whatever is never sharp.
+    background: Number | None = None
     strokes: tuple[Stroke, ...] = ()
     # What can be redone; the last comes first.
     undone: tuple[Stroke, ...] = ()
@@ -111,9 +113,9 @@ class Edits(Record):
         return self.model_copy(update={"left_out": tuple(left_out)})
 
     def named(self) -> set[int]:
-        """The frames that are left out, or are an end of some stroke's source."""
+        """The frames that are left out, the background, and the ends of each stroke's source."""
         sources = (n for stroke in (*self.strokes, *self.undone) for n in stroke.frames or ())
-        return {*self.left_out, *sources}
+        return {*self.left_out, *sources, *([] if self.background is None else [self.background])}
 
     def check_numbers(self, name: str) -> None:
         for stroke in (*self.strokes, *self.undone):

@@ -67,6 +67,7 @@ def fitted(stored: Edits, now: Edits, provenance: Provenance, prepared: Stack, n
         "frames": (*now.frames, *waiting),
         "order": _merged(now.order, order),
         "left_out": tuple(sorted(numbers[old] for old in stored.left_out)),
+        "background": None if stored.background is None else numbers[stored.background],
         "strokes": tuple(map(carried, stored.strokes)),
         "undone": tuple(map(carried, stored.undone)),
     }

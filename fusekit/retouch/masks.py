@@ -108,10 +108,8 @@ class Masks:
 
 def frame_number(stack: Stack, frame: int | str, verb: str) -> int:
     """The number of the frame with this number or file name."""
-    for each in stack.frames:
-        names = (each.path.name, str(each.path)) if each.path else ()
-        if str(frame) in (str(each.number), *names):
-            return each.number
+    if found := stack.frame_named(frame):
+        return found.number
     last = len(stack) - 1
     raise InputError(f"Cannot {verb} '{frame}': give a frame's file name, or 0 to {last}.")
 

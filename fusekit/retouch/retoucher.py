@@ -56,6 +56,7 @@ class Retoucher:
         self.recipe, self.cache = self._prepared.recipe, FrameCache(overview_scale(self.stack))
         self._prepared.stack = self.cache.serving(self.stack)
         self._fused: tuple[Fusion, Painting] | None = None
+        self._fused_from: object = None
         self._current()
 
     def paint(self, frame: Source, points: ArrayLike, radius: float, brush: Brush = "snap") -> None:
@@ -122,6 +123,15 @@ class Retoucher:
 
         self._shared.change(omitting)
 
+    def take_background(self, frame: int | str | None) -> None:
+        """Take whatever is never sharp from this frame, or from all. Fusing waits until needed."""
+        if self.recipe.background:
+            raise InputError(f"fusekit was started with the background {self.recipe.background}.")
+        number = (
+            None if frame is None else frame_number(self.opened, frame, "take the background from")
+        )
+        self._shared.change(lambda edits: edits.model_copy(update={"background": number}))
+
     def waits(self, stroke: Stroke) -> bool:
         """Whether all of the stroke's source is left out or missing."""
         return bool(stroke.frames and not self.omissions.positions(stroke.frames, self.plain.stack))
@@ -185,12 +195,16 @@ class Retoucher:
     @property
     def fused(self) -> bool:
         """Whether the picture can be shown without fusing again."""
-        return bool(self._fused and self._fused[1].omissions.left_out == self.edits.left_out)
+        return bool(self._fused and self._fused_from == self._choices)
+
+    @property
+    def _choices(self) -> object:
+        return self.edits.left_out, self.edits.background
 
     @naming_culprits()
     def _current(self) -> tuple[Fusion, Painting]:
         if not (self._fused and self.fused):
-            self._fused = None
+            self._fused, self._fused_from = None, self._choices
             self._fused = self._fuse()
         self._fused[1].omissions = self.omissions
         self._fused[1].show(self.edits.strokes)

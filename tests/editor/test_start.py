@@ -93,7 +93,9 @@ def test_from_the_start_page_to_results_and_a_retouched_export(
 
 def test_every_new_route_needs_the_token_and_the_page_s_origin(card, serve):
     client, before = serve(), files()
-    orders = {f"api/shelf/{name}": {"edition": 0} for name in ("fuse", "stop", "show", "divide")}
+    names = "fuse", "stop", "show", "divide", "dust-map"
+    orders = {f"api/shelf/{name}": {"edition": 0} for name in names}
+    orders["api/stacks/0/background"] = {"frame": 0}
     others = {"api/shelf": None, "api/shelf/read": {}, "api/files/0": None, "api/tabs": {}}
     for path, body in (choosing(card) | orders | others).items():
         assert client.send(f"/{path}", body)[0] == 403

@@ -9,6 +9,7 @@
  * @typedef {{action: "strokes", stroke: Stroke}
  *   | {action: "undo" | "redo", target: string}
  *   | {action: "left-out", frame: number, out: boolean}
+ *   | {action: "background", frame: number | null}
  *   | {action: "keep", frames: number[]}} Change
  * @typedef {{missed?: boolean, stroke?: Stroke, waits_for?: string}} Outcome Of a change.
  * @typedef {{name: string, path: string}} Entry A folder or a file.
@@ -41,6 +42,7 @@
  * @property {number} edition Changes whenever a folder is chosen.
  * @property {Entry | null} folder
  * @property {Entry} output
+ * @property {string | null} dust_map Its file's name.
  * @property {Job | null} job The latest.
  * @property {Listed[]} stacks
  * @property {(File & {reason: string})[]} left_out
@@ -63,6 +65,7 @@
  * @property {number} height
  * @property {number} tile
  * @property {Frame[]} frames In order of focus.
+ * @property {number | null} background The frame that supplies whatever is never sharp.
  * @property {{text: string, warning: boolean}[]} notices
  * @property {Doubt[]} doubts
  * @property {Channel[]} channels What is brightened apart.

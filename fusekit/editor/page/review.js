@@ -1,13 +1,32 @@
 /** The panel of notices, and of the places where fusekit is least sure. */
 
 /** @import { Desk } from "./desk.js" */
-import { byId, contextOf, make } from "./dom.js";
+import { byId, contextOf, find, make } from "./dom.js";
+import { offerDustMaps } from "./dust.js";
+import { complain } from "./messages.js";
 import { clear } from "./panes.js";
 import { shortNames } from "./strip.js";
 import { View } from "./view.js";
 
 // As in the style sheet.
 const THUMBNAIL_SIDE = 44;
+
+/** @param {Desk} desk */
+function offerBackgrounds(desk) {
+  const { background, frames } = desk.state;
+  const select = find("background", HTMLSelectElement);
+  const names = shortNames(frames);
+  const options = frames.flatMap(({ number, colour }, place) =>
+    colour ? [new Option(`From ${names[place]}`, `${number}`)] : [],
+  );
+  select.replaceChildren(new Option("From all frames", ""), ...options);
+  select.value = `${background ?? ""}`;
+  select.onchange = async () => {
+    select.blur();
+    await desk.change({ action: "background", frame: select.value ? Number(select.value) : null });
+    offerBackgrounds(desk);
+  };
+}
 
 export class Review {
   #fusion = "";
@@ -49,6 +68,8 @@ export class Review {
   #fill(desk) {
     const { fusion, notices, doubts, frames } = desk.state;
     this.#fusion = fusion;
+    offerBackgrounds(desk);
+    offerDustMaps("desk-dust", (error) => (error ? complain(error) : desk.connection.open()));
     const item = (/** @type {string} */ text, className = "") => make("li", { className }, text);
     const told = notices.map(({ text, warning }) => item(text, warning ? "warning" : ""));
     byId("notices").replaceChildren(...(told.length ? told : [item("Nothing to report.")]));

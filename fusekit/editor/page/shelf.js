@@ -4,8 +4,9 @@
 import { ask } from "./api.js";
 import { split, thumbnail } from "./dividing.js";
 import { byId, counted, find, make, pause, showChildren } from "./dom.js";
+import { offerDustMaps } from "./dust.js";
 import { keep, kept } from "./kept.js";
-import { complain, describe } from "./messages.js";
+import { complain, describe, textOf } from "./messages.js";
 import { showOutput } from "./output.js";
 import { remember } from "./start.js";
 
@@ -15,6 +16,10 @@ const IDLE_MILLISECONDS = 1500;
 const dialog = find("batch", HTMLDialogElement);
 const format = find("batch-format", HTMLSelectElement);
 const quality = find("batch-quality", HTMLInputElement);
+
+/** @param {unknown} error */
+const tell = (error) =>
+  Object.assign(byId("batch-message"), { hidden: !error, textContent: error && textOf(error) });
 
 /** @param {Listed} stack @param {boolean} fusing */
 function facts({ files, edited, status }, fusing) {
@@ -57,7 +62,11 @@ export class ShelfView {
     Object.assign(byId("back"), { textContent: "‹ Start", href: "?start", hidden: !chooses });
     byId("stop").onclick = () => this.act("stop");
     byId("show-results").onclick = () => this.act("show");
-    byId("fuse-all").onclick = () => showOutput("batch").then(() => dialog.showModal());
+    byId("fuse-all").onclick = async () => {
+      tell(null);
+      await Promise.all([showOutput("batch"), offerDustMaps("batch-dust", tell)]);
+      dialog.showModal();
+    };
     byId("batch-cancel").onclick = () => dialog.close();
     byId("join").onclick = async () => this.#divide([await this.#ticked()]);
     byId("automatic").onclick = async () => this.#divide([await this.#ticked()], true);

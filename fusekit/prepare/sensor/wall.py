@@ -16,6 +16,7 @@ from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import reduce
 from fusekit.imaging.values import weighted_sum
 from fusekit.io.reading import read_single
+from fusekit.io.stored import StoredFrame
 from fusekit.prepare.sensor.spots import Spot, lifted
 from fusekit.prepare.sensor.views import MAX_PIXELS, RADIUS, REACH, deviation, grown
 from fusekit.runtime.notices import notify
@@ -31,15 +32,21 @@ def without_shadows(stack: Stack, path: Path) -> Stack:
                 f"{path}: the dust map is {columns}×{rows}, but {frame.name} is "
                 f"{shape[1]}×{shape[0]}. Use the same camera, held the same way."
             )
-    scale = math.ceil(math.sqrt(rows * columns / MAX_PIXELS))
-    shadows = _shadows(reduce(weighted_sum(stored.load(), stored.format.luma), scale), scale, path)
+    shadows = _shadows(stored, path)
     text = f"Divided out {len(shadows)} shadow{'s' * (len(shadows) != 1)} that {path.name} shows."
     notify("marks", text, shadows=len(shadows))
     correction = partial(lifted, shadows, stack.format.colours)
     return stack.with_frames([frame.corrected(correction) for frame in stack.frames])
 
 
-def _shadows(wall: Floats, scale: int, path: Path) -> list[Spot]:
+def check_wall(path: Path) -> None:
+    """Raises `InputError` unless the picture is blank."""
+    _shadows(read_single(path), path)
+
+
+def _shadows(stored: StoredFrame, path: Path) -> list[Spot]:
+    scale = math.ceil(math.sqrt(math.prod(stored.format.shape) / MAX_PIXELS))
+    wall = reduce(weighted_sum(stored.load(), stored.format.luma), scale)
     light = _unshaded(wall)
     taken = 1 - np.divide(wall, light, out=np.zeros_like(wall), where=light > 0)
     # Dust takes light and gives none, so what is brighter than the wall is its grain.
