@@ -8,15 +8,20 @@ import pytest
 from PIL import Image
 
 from tests.editor.browser import Keys
-from tests.editor.conftest import SHAPE
+from tests.pipeline.test_background import shot
 
 Select = pytest.importorskip("selenium.webdriver.support.select").Select
 
 
 @pytest.fixture
-def wall(photos):
+def frames():
+    return shot().frames
+
+
+@pytest.fixture
+def wall(photos, frames):
     """It lies among the frames, and has one shadow."""
-    y, x = np.indices(SHAPE)
+    y, x = np.indices(frames[0].shape[:2])
     levels = 180 - 60 * np.exp(-((x - 70) ** 2 + (y - 50) ** 2) / 18)
     Image.fromarray(np.uint8(levels)).convert("RGB").save(path := Path(photos, "wall.png"))
     return path

@@ -1,20 +1,21 @@
 /** The list from which a dust map is chosen, for all stacks of the folder. */
 
-/** @import { Shelf } from "./api.js" */
+/** @import { File, Shelf } from "./api.js" */
 import { ask } from "./api.js";
 import { find } from "./dom.js";
 import { pick } from "./picker.js";
 
 /**
- * A shot of a wall is in no stack, so those files are offered.
+ * A shot of a wall is in no stack, or is left out once its stack is fused, so those are offered.
  * @param {string} id
  * @param {(error: unknown) => void} ended Is given null once the dust map has changed.
+ * @param {File[]} [unused] The files of the open stack that are not among its frames.
  */
-export async function offerDustMaps(id, ended) {
+export async function offerDustMaps(id, ended, unused = []) {
   /** @type {Shelf} */
   const { chooses, dust_map, edition, folder, left_out } = await ask("api/shelf");
   const select = find(id, HTMLSelectElement);
-  const others = left_out.filter(({ name }) => name !== dust_map);
+  const others = [...unused, ...left_out].filter(({ name }) => name !== dust_map);
   select.replaceChildren(
     new Option("None", ""),
     ...(dust_map ? [new Option(dust_map, "current", true, true)] : []),
@@ -34,6 +35,6 @@ export async function offerDustMaps(id, ended) {
       const file = value && !other ? Number(value) : null;
       await ask("api/shelf/dust-map", { edition, file, path }).then(ended, ended);
     }
-    await offerDustMaps(id, ended);
+    await offerDustMaps(id, ended, unused);
   };
 }

@@ -1,6 +1,8 @@
 /** The panel of notices, and of the places where fusekit is least sure. */
 
+/** @import { File } from "./api.js" */
 /** @import { Desk } from "./desk.js" */
+import { ask } from "./api.js";
 import { byId, contextOf, find, make } from "./dom.js";
 import { offerDustMaps } from "./dust.js";
 import { complain } from "./messages.js";
@@ -26,6 +28,16 @@ function offerBackgrounds(desk) {
     await desk.change({ action: "background", frame: select.value ? Number(select.value) : null });
     offerBackgrounds(desk);
   };
+}
+
+/** @param {Desk} desk */
+async function offerWalls({ connection, state }) {
+  /** @type {File[]} */
+  const files = await ask(`${connection.path}/files`);
+  const unused = files.filter(({ name }) => !state.frames.some((frame) => frame.name === name));
+  const ended = (/** @type {unknown} */ error) => (error ? complain(error) : connection.open());
+  // The frames of a multi-page file have other names than it has.
+  await offerDustMaps("desk-dust", ended, unused.length < files.length ? unused : []);
 }
 
 export class Review {
@@ -69,7 +81,7 @@ export class Review {
     const { fusion, notices, doubts, frames } = desk.state;
     this.#fusion = fusion;
     offerBackgrounds(desk);
-    offerDustMaps("desk-dust", (error) => (error ? complain(error) : desk.connection.open()));
+    offerWalls(desk);
     const item = (/** @type {string} */ text, className = "") => make("li", { className }, text);
     const told = notices.map(({ text, warning }) => item(text, warning ? "warning" : ""));
     byId("notices").replaceChildren(...(told.length ? told : [item("Nothing to report.")]));
