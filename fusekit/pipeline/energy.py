@@ -109,7 +109,9 @@ def measure_stack(
     builder = EnergyBuilder(stack, replace(recipe, activity=estimators), cell, scale)
     measured = builder.blank(Region.whole(builder.shape))
     gather(measured.stack, [measured])
-    return replace(builder, activity=Activity.of(measured.evidence, cell)), measured
+    # A measure that picks single pixels is too noisy to tell where between two frames each lies.
+    activity = Activity.of(measured.evidence, cell) if recipe.cells.size > 1 else None
+    return replace(builder, activity=activity), measured
 
 
 def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder:
@@ -120,8 +122,8 @@ def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder
 
 
 def measure_activity(stack: Stack) -> Activity:
-    """For an end-to-end method, which gives labels but no measurements."""
-    cell = math.ceil(math.sqrt(math.prod(stack.shape) / MAX_CELLS))
+    """For a fusion that has labels, but has kept no measurements."""
+    cell = max(math.ceil(math.sqrt(math.prod(stack.shape) / MAX_CELLS)), 2)
     measured = Measurements(stack, [Dog()], cell=cell)
     gather(stack, [measured])
     return Activity.of(measured.evidence, cell)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusekit.arrays import Floats, Ints
 from fusekit.imaging.blurring import blur, reach
-from fusekit.scene.focus import Focus, certainty_of
+from fusekit.scene.focus import CERTAIN, Focus, certainty_of
 from fusekit.scene.grid import Links, differences
 from fusekit.scene.kernels import spread
 from fusekit.scene.sharpness import WINDOW
@@ -30,9 +30,9 @@ SUPPORT, SUPPORT_REACH = 0.08, 3.0
 TOLERANCE, DISSENT_REACH = 0.7, 1.5
 # Confidence halves where the surface departs by this share of a jump from its mean over this σ.
 BEND, BEND_REACH = 0.12, 3.0
-# In optical sections, measurements are pooled over a Gaussian of this σ. Narrower holes
-# than this belong to the specimen.
-SPECIMEN_REACH, SPECIMEN_HOLE = 1.5, 9
+# In optical sections, measurements are pooled over a Gaussian of this σ. Holes of up to this
+# radius belong to the specimen.
+SPECIMEN_REACH, SPECIMEN_HOLE = 1.5, 3
 
 
 def step_size(frames: int) -> float:
@@ -70,12 +70,12 @@ def fit_specimen(focus: Focus) -> tuple[Floats, Floats]:
     weights = np.square(focus.certainty) + np.float32(LEAST_WEIGHT)
     nearby = blur(weights * focus.vertices, SPECIMEN_REACH) / blur(weights, SPECIMEN_REACH)
     own = (focus.certainty == 1) & (np.abs(focus.vertices - nearby) > 1)
-    sure, window = (
-        certainty_of(blur(focus.rise, SPECIMEN_REACH)),
-        np.ones((SPECIMEN_HOLE,) * 2, np.uint8),
-    )
-    closed = np.asarray(cv2.morphologyEx(sure, cv2.MORPH_CLOSE, window), np.float32)
-    return np.where(own, focus.vertices, nearby), closed
+    # Held to a limit first, or a bright part would lend its certainty to the ground round it.
+    sure = certainty_of(blur(np.minimum(focus.rise, 2 * CERTAIN), SPECIMEN_REACH))
+    rim = SPECIMEN_HOLE
+    window = np.ones((2 * rim + 1,) * 2, np.uint8)
+    closed = cv2.morphologyEx(np.pad(sure, rim), cv2.MORPH_CLOSE, window)[rim:-rim, rim:-rim]
+    return np.where(own, focus.vertices, nearby), np.array(closed, np.float32)
 
 
 def _unbroken(focus: Focus, reliability: Floats, layers: Ints) -> Links:
