@@ -21,7 +21,7 @@ from fusekit.solvers import Solver
 T = TypeVar("T")
 
 # Besides its slots, what of a recipe can change its image.
-SETTINGS = ("subject", "nearest", "noise", "max_memory", "cells")
+SETTINGS = ("subject", "nearest", "noise", "max_memory", "cells", "scene")
 
 
 def listed(given: Any) -> list[Any]:

@@ -30,6 +30,8 @@ class Doubt(NamedTuple):
     # The numbers of the frame that most of it comes from, and of the one that competes with that.
     frame: int
     rival: int
+    # Whether it lies in a gap in focus between those two, where neither is sharp.
+    gap: bool = False
 
 
 def sharpest_frame(fusion: Fusion, x: int, y: int, radius: int) -> int:
@@ -43,7 +45,7 @@ def sharpest_frame(fusion: Fusion, x: int, y: int, radius: int) -> int:
 
 
 def doubts(fusion: Fusion) -> list[Doubt]:
-    """The places where the solution pays most energy, worst first.
+    """The gaps in focus, and then the places where the solution pays most energy, worst first.
 
     There a seam cuts through frames that disagree, or a sharper frame was passed over to spare
     such a seam. Where the picture is blank, no choice of frame would show, so that counts less.
@@ -54,7 +56,13 @@ def doubts(fusion: Fusion) -> list[Doubt]:
     paid = cv2.GaussianBlur(
         _paid(fusion) * _visibility(fusion), (0, 0), reach / 2, borderType=cv2.BORDER_CONSTANT
     )
-    found, least = list[Doubt](), LEAST_COST * paid.max()
+    found = [
+        Doubt(
+            gap.x, gap.y, 2 * reach * cell, numbers[gap.position], numbers[gap.position + 1], True
+        )
+        for gap in fusion.gaps[:MAX_PLACES]
+    ]
+    least = LEAST_COST * paid.max()
     while len(found) < MAX_PLACES and paid.max() > least:
         row, column = map(int, np.unravel_index(paid.argmax(), paid.shape))
         centre = Region(row, row + 1, column, column + 1)

@@ -28,6 +28,8 @@ from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.runtime.notices import Notice, collecting, notify
 from fusekit.scene.focus import Activity, Focus
+from fusekit.scene.gaps import Gap, find_gaps, report_gaps
+from fusekit.scene.jumps import Outline, find_jumps
 
 if TYPE_CHECKING:
     from fusekit.scene.depth import DepthMap
@@ -67,6 +69,9 @@ class Fusion:
     # If the picture was retouched: each pixel's position in `stack` before that.
     _unretouched: Ints | None = None
     _activity: Activity | None = None
+    # The gaps in focus, from the largest, and the outlines that were found to the pixel.
+    gaps: tuple[Gap, ...] = ()
+    outlines: tuple[Outline, ...] = ()
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -126,7 +131,7 @@ class Fusion:
         from fusekit.scene.depth import measure_depth
 
         labelling, before = self.labelling, self._unretouched
-        found = measure_depth(self.stack, self.image, self.focus)
+        found = measure_depth(self.stack, self.image, self.focus, self.outlines)
         return found if before is None else found.retouched(before, labelling.pixels)
 
     def depth(self) -> Image:
@@ -233,7 +238,27 @@ def render(model: Model, solution: Solution) -> Fusion:
         release_freed_memory()
     meaningful = None if model.blank else labels
     solved, activity = (model.energy, solution), model.builder.activity
-    return Fusion(_as_given(image), recipe, stack, meaningful, solved, _activity=activity)
+    fusion = Fusion(_as_given(image), recipe, stack, meaningful, solved, _activity=activity)
+    if model.blank or stack.diagnosis.subject == "sections":
+        return fusion
+    return _with_scene(fusion)
+
+
+def _with_scene(fusion: Fusion) -> Fusion:
+    stack, composer, work = fusion.stack, fusion.recipe.composer, fusion.recipe.scene
+    labels, image, outlines = fusion.labelling, fusion.image, list[Outline]()
+    gaps = find_gaps(fusion.focus) if work.gaps else []
+    report_gaps(gaps, stack)
+    # A composer that copies promises each pixel from one frame. One without labels has no seams.
+    mendable = work.outlines and composer.uses_labels and not composer.copies
+    if mendable and (jumps := find_jumps(fusion.focus, labels, stack.diagnosis.nearest)):
+        from fusekit.scene.mending import mend
+
+        image, labels, outlines = mend(stack, np.atleast_3d(image), labels, jumps)
+        image = _as_given(image)
+    return replace(
+        fusion, image=image, _labelling=labels, gaps=tuple(gaps), outlines=tuple(outlines)
+    )
 
 
 def _as_given(image: Image) -> Image:

@@ -23,6 +23,7 @@ from fusekit.priors import Prior
 from fusekit.recipes.cells import Cells
 from fusekit.recipes.migration import migrated, migrated_unary
 from fusekit.recipes.ranges import range_text
+from fusekit.recipes.scene import SceneWork
 from fusekit.recipes.specs import NONE, ORIGIN, build, build_many, describe, updated
 from fusekit.registry import discovery
 from fusekit.registry.component import Component
@@ -53,7 +54,9 @@ _VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
 # Those that concern one stack's own frames, and are stored only if they are set.
 _OPTIONAL = ("range", "background")
 _SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", *_OPTIONAL)
-_KEYS = (*_SCALARS, "cells", *SLOTS, "channels", "choices")
+# The keys that hold a table of settings, each with an example.
+_TABLES = {"cells": "size = 4", "scene": "outlines = false"}
+_KEYS = (*_SCALARS, *_TABLES, *SLOTS, "channels", "choices")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Recipe:
     prior: tuple[Prior, ...] = ()
     solver: Solver = Auto()  # noqa: RUF009
     composer: Composer = Select()  # noqa: RUF009
+    scene: SceneWork = SceneWork()  # noqa: RUF009
     method: Method | None = None
     # The channels, by name or number, that are each fused alone by another recipe.
     channels: tuple[tuple[str, "Recipe"], ...] = ()
@@ -158,10 +162,14 @@ class Recipe:
                 changes[key] = _scalar(key, value)
             elif key == "channels":
                 changes[key] = _channels(value, Path(), ())
-            elif key == "cells":
-                if not isinstance(value, Cells | Mapping):
-                    raise RecipeError(f"cells must be a table such as {{size = 4}}, not {value!r}.")
-                changes[key] = updated(self.cells, dict(value))
+            elif key in _TABLES:
+                held = getattr(self, key)
+                if not isinstance(value, type(held) | Mapping):
+                    example = _TABLES[key]
+                    raise RecipeError(
+                        f"{key} must be a table such as {{{example}}}, not {value!r}."
+                    )
+                changes[key] = updated(held, dict(value))
             else:
                 raise RecipeError(f"Unknown recipe key '{key}'. {suggest(key, _KEYS)}")
         recipe = replace(self, **changes)
@@ -181,8 +189,8 @@ class Recipe:
             return self.replace(**{slot: value})
         if self.choices:
             return self.each(lambda choice: choice.set(key, value, align=align))
-        if slot == "cells":
-            return self.replace(cells={rest: value})
+        if slot in _TABLES:
+            return self.replace(**{slot: {rest: value}})
         if slot not in SLOTS:
             raise RecipeError(f"Unknown slot '{slot}' in '{key}'. {suggest(slot, SLOTS)}")
         if self.method and slot in MODEL_SLOTS:
@@ -232,7 +240,7 @@ class Recipe:
                 "subject": self.subject,
                 "choices": choices,
             }
-        document = {key: describe(getattr(self, key)) for key in (*_SCALARS, "cells", *self.slots)}
+        document = {key: describe(getattr(self, key)) for key in (*_SCALARS, *_TABLES, *self.slots)}
         if self.channels:
             document["channels"] = {key: own._document(folders) for key, own in self.channels}
         document = {key: each for key, each in document.items() if each or key not in _OPTIONAL}

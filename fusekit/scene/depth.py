@@ -21,6 +21,7 @@ from fusekit.runtime import progress, threads
 from fusekit.scene import sharpness
 from fusekit.scene.focus import Focus
 from fusekit.scene.grid import colour_links
+from fusekit.scene.jumps import Outline
 from fusekit.scene.kernels import snap
 from fusekit.scene.layers import find_layers
 from fusekit.scene.surface import fit_specimen, fit_surface, step_size
@@ -50,6 +51,7 @@ class DepthMap:
     colours: Floats
     # Whether the first frame seems to be the nearest to the camera, and not the farthest.
     first_nearest: bool
+    outlines: tuple[Outline, ...] = ()
     # If the picture was retouched: each pixel's label before, and now.
     relabelled: tuple[Ints, Ints] | None = None
 
@@ -98,6 +100,8 @@ class DepthMap:
             patch = Patch(self.image[strip.slices], self.stack.format.luma, self.stack.levels)
             cells = self.cell, self.depths, self.colours
             snap(values, self._near_jump, patch.pixels, strip.top, *cells, SNAP_COLOUR)
+        for outline in self.outlines:
+            outline.correct(values, strip)
         if self.relabelled:
             old, new = (labels[strip.slices] for labels in self.relabelled)
             np.copyto(values, new, where=old != new)
@@ -123,7 +127,9 @@ class DepthMap:
         return whole
 
 
-def measure_depth(stack: Stack, image: Image, focus: Focus) -> DepthMap:
+def measure_depth(
+    stack: Stack, image: Image, focus: Focus, outlines: tuple[Outline, ...] = ()
+) -> DepthMap:
     """`image` is the fused picture of the prepared `stack`."""
     image, cell = np.atleast_3d(image), focus.activity.cell
     first_nearest = stack.diagnosis.nearest == "first"
@@ -144,7 +150,7 @@ def measure_depth(stack: Stack, image: Image, focus: Focus) -> DepthMap:
             backdrop = around & (layers == farthest)
             confidences[backdrop] = 0
     cells = depths, confidences, unsharp, backdrop, colours
-    return DepthMap(stack, image, cell, *cells, first_nearest).facing(first_nearest)
+    return DepthMap(stack, image, cell, *cells, first_nearest, outlines).facing(first_nearest)
 
 
 def depth_preview(depth: Image) -> Image:

@@ -55,6 +55,14 @@ class Activity:
         threads.parallel_map(keep, range(len(values)))
         return cls(values, cell * factor)
 
+    def cells_of(self, labelling: Labelling, region: Region) -> tuple[Ints, ...]:
+        """An index of the labelling's cells, at the middle of each of this region's."""
+        rows, columns = (
+            np.minimum(self.cell * np.arange(span.start, span.stop) + self.cell // 2, side - 1)
+            for span, side in zip(region.slices, labelling.shape, strict=True)
+        )
+        return np.ix_(rows // labelling.cell, columns // labelling.cell)
+
 
 @dataclass(frozen=True, eq=False)
 class Focus:
@@ -67,11 +75,7 @@ class Focus:
 
     @classmethod
     def of(cls, activity: Activity, labelling: Labelling) -> Self:
-        rows, columns = (
-            np.minimum(activity.cell * np.arange(count) + activity.cell // 2, side - 1)
-            for count, side in zip(activity.values.shape[1:], labelling.shape, strict=True)
-        )
-        cells = np.ix_(rows // labelling.cell, columns // labelling.cell)
+        cells = activity.cells_of(labelling, Region.whole(activity.values.shape[1:]))
         labels, last = labelling.cells[cells].astype(np.int32), len(activity.values) - 1
         before, after = (labelling.unary[*cells, (labels + step).clip(0, last)] for step in (-1, 1))
         return cls(activity, labels, np.isfinite(before + after))
@@ -91,6 +95,11 @@ class Focus:
     def level(self, positions: Ints | int) -> Floats:
         """The same as a logarithm, in which a peak is nearly a parabola."""
         return np.asarray(np.log(self.at(positions) + np.float32(0.5)))
+
+    @cached_property
+    def own(self) -> Floats:
+        """Each cell's activity in the frame of its label."""
+        return self.at(self.labels)
 
     @cached_property
     def peaks(self) -> Ints:
@@ -119,7 +128,7 @@ class Focus:
     def rise(self) -> Floats:
         """How far the label's activity is above the mean of the other frames'."""
         sample = self.activity.values[:: math.ceil(self.count / SAMPLED)]
-        above = self.at(self.labels) - sample.mean(axis=0, dtype=np.float32)
+        above = self.own - sample.mean(axis=0, dtype=np.float32)
         return np.asarray(above * np.float32(len(sample) / max(len(sample) - 1, 1)))
 
     @cached_property

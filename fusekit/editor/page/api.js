@@ -16,7 +16,8 @@
  * @typedef {{number: number, name: string}} File One that may be a frame of a stack.
  * @typedef {{name: string, colour: number[], auto: number, gain: number}} Channel
  * @typedef {{number: number, name: string, colour: number[] | null}} Frame No colour if left out.
- * @typedef {{x: number, y: number, side: number, frame: number, rival: number}} Doubt
+ * @typedef {{x: number, y: number, side: number, frame: number, rival: number,
+ *   gap: boolean}} Doubt
  * @typedef {{step: string, done: number, total: number | null}} Progress
  *
  * @typedef {object} Listed A stack.

@@ -90,18 +90,19 @@ export class Review {
 
     const names = shortNames(frames);
     const nameOf = (/** @type {number} */ number) => names[desk.placeOf(number)];
-    this.#places = doubts.map(({ frame, rival }, rank) => {
+    this.#places = doubts.map(({ frame, rival, gap }, rank) => {
       const canvas = make("canvas", {});
       const onclick = () => {
         if (rank === desk.visited) desk.flip();
         else desk.visit(rank);
         desk.redraw();
       };
+      const other = gap ? "Sharp in no frame" : `or ${nameOf(rival)}?`;
       const text = make(
         "div",
         {},
-        make("span", { className: "name" }, `From ${nameOf(frame)}`),
-        make("span", { className: "name faint" }, `or ${nameOf(rival)}?`),
+        make("span", { className: "name" }, `${gap ? "Gap after" : "From"} ${nameOf(frame)}`),
+        make("span", { className: "name faint" }, other),
       );
       const button = make("button", { className: "quiet", onclick }, canvas, text);
       return { button, context: contextOf(canvas), drawn: "" };
