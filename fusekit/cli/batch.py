@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fusekit.batch.grouping import Group, Split, find_groups
 from fusekit.cli import options
 from fusekit.cli.outputs import asked_for, shaping, with_output_flags
 from fusekit.cli.terminal import print_json
@@ -18,6 +17,7 @@ from fusekit.runtime.progress import log, step
 from fusekit.runtime.text import legible
 
 if TYPE_CHECKING:
+    from fusekit.batch.group import Group
     from fusekit.batch.task import Settings
 
 OutputOption = Annotated[
@@ -65,6 +65,7 @@ def batch(
     **others: bool,
 ) -> None:
     """Fuse every stack under a folder. A rerun skips what is finished."""
+    from fusekit.batch.grouping import Split, find_groups
     from fusekit.batch.running import run_batch
 
     if workers and scheduler:
@@ -129,7 +130,7 @@ def _suffix(kind: str | None) -> str | None:
     return suffix
 
 
-def _show(groups: list[Group], as_json: bool) -> None:
+def _show(groups: list["Group"], as_json: bool) -> None:
     if as_json:
         print_json(
             [{"name": g.name, "files": list(map(str, g.files)), "error": g.error} for g in groups]

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from fusekit.batch.grouping import Search
 from fusekit.cli import options
 from fusekit.cli.batch import FormatOption, OutputOption, WorkersOption, settings_of
 from fusekit.cli.outputs import with_output_flags
@@ -38,6 +37,7 @@ def watch(
     **others: bool,
 ) -> None:
     """Fuse each stack that arrives in a folder, as `batch` would. Ctrl-C ends it."""
+    from fusekit.batch.grouping import Search
     from fusekit.batch.watching import Watcher
 
     if wait is not None and not wait > 0:

@@ -71,13 +71,11 @@ def nearest_end(stack: Stack) -> tuple[End, str]:
 
 
 def _detail(preview: Preview) -> _Detail:
-    gray = np.asarray(cv2.GaussianBlur(preview.luminance(), (3, 3), 0), np.float32)
-    mean, deviation = (each.item() for each in cv2.meanStdDev(gray))
-    gray -= np.float32(mean)
-    gray /= np.float32(deviation or 1)
+    gray, contrast = preview.centred()
+    gray = np.asarray(cv2.GaussianBlur(gray, (3, 3), 0), np.float32)
     fine, coarse = (each - cv2.GaussianBlur(each, (5, 5), 0) for each in (gray, cv2.pyrDown(gray)))
     energy = np.asarray(cv2.pyrDown(fine * fine), np.float32)
-    return _Detail(deviation or 1, fine, blur(energy, 1), blur(coarse * coarse, 1))
+    return _Detail(contrast, fine, blur(energy, 1), blur(coarse * coarse, 1))
 
 
 def _sharpest(details: list[_Detail], noise: float) -> tuple[Ints, Floats]:

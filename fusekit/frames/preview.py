@@ -29,6 +29,12 @@ class Preview:
 
     def gray(self) -> Floats:
         """Luma with a mean of 128 and a deviation of 50, so that exposure does not matter."""
+        gray, _ = self.centred(50)
+        gray += 128
+        return gray
+
+    def centred(self, contrast: float = 1) -> tuple[Floats, float]:
+        """Luma with a mean of 0 and this deviation; and the deviation that it had."""
         import cv2
 
         gray = self.luminance()
@@ -38,6 +44,5 @@ class Preview:
             gray = gray.clip(2 * low - high, 2 * high - low)
         mean, deviation = (each.item() for each in cv2.meanStdDev(gray))
         gray -= np.float32(mean)
-        gray *= np.float32(50 / (deviation or 1))
-        gray += 128
-        return gray
+        gray *= np.float32(contrast / (deviation or 1))
+        return gray, deviation or 1

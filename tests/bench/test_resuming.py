@@ -28,6 +28,7 @@ if __name__ == "__main__":
 @pytest.fixture(autouse=True)
 def forgotten(monkeypatch):
     """What a script registers does not outlast the test."""
+    monkeypatch.setattr("sys.path", [*sys.path])
     entries = discovery.installed().entries
     for kind in ("method", "estimator"):
         monkeypatch.setitem(entries, kind, dict(entries[kind]))

@@ -25,7 +25,14 @@ BUILT_IN = [
 CELLS = [{"size": 1}, {"size": 3, "halve_from": 0}, {"size": 4, "halve_from": 4}]
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if Recipe.load(name).method])
+def test_a_projection_of_a_region_is_the_crop_of_the_whole(name):
+    frames = np.random.default_rng(0).integers(0, 4000, (4, 30, 40), np.uint16)
+    part = np.s_[..., 3:19, 7:30]
+    np.testing.assert_array_equal(fuse(frames[part], name).image, fuse(frames, name).image[part])
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if not Recipe.load(name).method])
 @pytest.mark.parametrize("seed", range(len(CELLS)))
 def test_a_region_is_the_crop_of_the_whole(name, seed):
     rng = np.random.default_rng([seed, len(name)])

@@ -13,7 +13,7 @@ from fusekit.io.stored import StoredFrame
 from fusekit.io.volumes import calibration, frames_of, reading_index
 
 _MAX_WAVELENGTHS = 5
-# The file has no colours. These are how labs show dyes, and the nanometres of emission between them.
+# The file has no colours. These are how labs show dyes, and the emissions between them, in nm.
 _COLOURS, _BANDS = ("0000FF", "00FF00", "FF0000", "FF00FF"), (500, 560, 650)
 # Among the floats that the extended header has for each plane.
 _SECONDS, _STAGE_Z = 1, 4
