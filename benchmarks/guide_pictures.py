@@ -6,12 +6,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import Normalize
 from PIL import Image
 
 from benchmarks.photo_pictures import run, write_panels
 from fusekit import fuse
 from fusekit.io.reading import read_image
 from fusekit.sample import sample_paths
+from fusekit.synthetic import sections
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 # In pixels: a little more than the manual's column.
@@ -37,6 +41,21 @@ def steps() -> None:
     write_panels("steps.jpg", {title: fuse(frames).image for title, frames in chosen.items()})
 
 
+def cells() -> None:
+    volume = np.array(sections(14, (240, 320), cells=25, seed=3).frames)
+    images = {
+        "The middle section": volume[len(volume) // 2],
+        "Maximum projection": volume.max(axis=0),
+        "fusekit": fuse(volume, "sections").image,
+    }
+    shown = Normalize(volume.min(), volume.max())
+    colours = colormaps["magma"]
+    write_panels(
+        "sections.jpg",
+        {title: colours(shown(each) ** 0.6, bytes=True)[..., :3] for title, each in images.items()},
+    )
+
+
 def report(folder: Path) -> None:
     from tests.editor.browser import Browser
 
@@ -54,6 +73,7 @@ def report(folder: Path) -> None:
 
 def main() -> None:
     steps()
+    cells()
     with tempfile.TemporaryDirectory() as folder:
         sample(Path(folder))
         report(Path(folder))

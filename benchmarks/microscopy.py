@@ -1,4 +1,4 @@
-"""The cost of a slide, a plate and a projection: `microscopy slide|plate|projection`.
+"""What real sections keep, and what large jobs cost: `microscopy values|slide|plate|projection`.
 
 Times leave out the start of Python, which would flatter the larger job of each pair.
 """
@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 import zarr
+from scipy import ndimage
 
 import fusekit
 from benchmarks.datasets import folder
@@ -163,12 +164,29 @@ def projection(root: Path) -> bool:
     return max(ratios) <= PROJECTION_RATIO
 
 
+def values() -> bool:
+    root = folder("microscopy")
+    fused, top = (fusekit.fuse(root / "toxo.ome.tif", how).image[..., 0] for how in ("auto", "max"))
+    peaks = top == ndimage.maximum_filter(top, 5)
+    peaks &= top >= np.sort(top[peaks])[-35]
+    dimmed = int((fused[peaks] < 0.8 * top[peaks]).sum())
+    sheet = fusekit.fuse(root / "epithelium.tif").image
+    published = tifffile.imread(root / "epithelium-projected.tif")
+    likeness = np.corrcoef(sheet.ravel(), published.ravel())[0, 1]
+    print("| Measure | Result |\n|---|---|")
+    print(f"| Puncta of `toxo` under 80% of their peak | {dimmed} of {peaks.sum()} |")
+    print(f"| Correlation of `epithelium` with its published projection | {likeness:.3f} |")
+    return dimmed <= 2 and likeness >= 0.99
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["slide", "plate", "projection"])
+    parser.add_argument("job", choices=["values", "slide", "plate", "projection"])
     parser.add_argument("--sides", nargs=2, type=int, default=(2_000, 20_000))
     parser.add_argument("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS))
     args = parser.parse_args()
+    if args.job == "values":
+        return int(not values())
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         if args.job == "slide":

@@ -7,6 +7,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from benchmarks.microscopy import write_named
 from benchmarks.photo_pictures import write_mosaic
 from fusekit import Editor
 from fusekit.sample import sample_paths
@@ -55,7 +56,18 @@ def cells(path):
     tifffile.imwrite(path, np.array([[volume, volume[::-1]]] * 2), metadata=metadata)
 
 
+def plate(folder, name=None):
+    folder.mkdir()
+    wells = [np.array([sections(6, (64, 80), cells=4, seed=seed).frames] * 2) for seed in (0, 1)]
+    if name is None:
+        return write_named(folder, wells)
+    for well, channel, z in np.ndindex(2, 2, 6):
+        tifffile.imwrite(folder / name.format(well, channel, z), wells[well][channel, z])
+
+
 INPUTS = {
+    "plate": plate,
+    "export": lambda folder: plate(folder, "B{}-dye{}-{}.tif"),
     "photos": photos,
     "photos/fusekit-edits.json": lambda path: Editor(path.parent).save(path),
     "tether": photos,

@@ -132,8 +132,9 @@ class Reader:
                 pytest.skip(f"needs {project['name']}")
 
     def python(self, *words):
-        """CI runs the README's own line for the tests."""
-        assert words[:2] == ("-m", "pytest")
+        """CI runs the README's own line for the tests. A script must print something."""
+        if words[:2] != ("-m", "pytest"):
+            assert subprocess.run([sys.executable, *words], capture_output=True, check=True).stdout
 
 
 @pytest.mark.parametrize(
@@ -157,12 +158,15 @@ def test_commands(page, cli, in_process, tmp_path_factory):
             process.stdout.close()
 
 
-def test_the_photographers_remedies(cli):
-    page = (ROOT / "docs/photography/stacking.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("name", "source"), [("photography/stacking", "photos"), ("microscopy/plate", "cells.ome.tif")]
+)
+def test_the_remedies(cli, name, source):
+    page = (ROOT / f"docs/{name}.md").read_text("utf-8")
     remedies = re.findall(r"\| `(--[^`]+)`", page.partition("## When the result looks wrong")[2])
-    assert len(remedies) > 10
+    assert len(remedies) > 5
     for remedy in remedies:
-        provide(words := ["photos", *remedy.split()])
+        provide(words := [source, *remedy.split()])
         result = cli("run", *words)
         assert result.exit_code == 0, result.stderr
 
