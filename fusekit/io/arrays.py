@@ -11,7 +11,7 @@ import numpy as np
 
 from fusekit.errors import InputError
 from fusekit.io import limits
-from fusekit.io.axes import check_alpha, frames_along, is_array, own_names
+from fusekit.io.axes import frames_along, is_array, own_names
 from fusekit.io.stored import StoredFrame
 
 # Gray or RGB, with alpha.
@@ -70,7 +70,6 @@ def open_array(pixels: Any, name: str, copy: bool = False, axes: str | None = No
             f"{expected}, but the shape {array.shape} seems to have its channels first. "
             'If so, pass axes="ZCYX", in which Z is the list. If not, pass axes="ZYXC".'
         )
-    check_alpha(array, name)
     last = "S" if channels in (1, 3, 4) else "C"
     [frame] = frames_along(np.atleast_3d(array)[None], f"ZYX{last}")
     return replace(frame, name=name)

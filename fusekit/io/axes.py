@@ -46,7 +46,7 @@ def frames_along(array: Any, axes: str | Sequence[str] | None) -> list[StoredFra
         raise InputError(f"Expected an array of numbers, not {dtype} of shape {shape}.")
     letters = _letters(axes or own_names(array) or _usual(shape, dtype), shape)
     if not (axes or own_names(array)) and letters[-1] == "S":
-        check_alpha(array[shape[0] // 2], "The array")
+        _check_alpha(array[shape[0] // 2])
     sizes = dict(zip(letters, shape, strict=True))
     times, depth, rows, columns, channels, colours = (sizes.get(axis, 1) for axis in "TZYXCS")
     if colours > 4 or 1 < colours < colours * channels:
@@ -75,14 +75,14 @@ def frames_along(array: Any, axes: str | Sequence[str] | None) -> list[StoredFra
     ]
 
 
-def check_alpha(picture: Any, name: str) -> None:
+def _check_alpha(picture: Any) -> None:
     """Refuse a fourth channel that varies and is nowhere opaque, as a dye does and no alpha."""
     if picture.shape[2:] == (4,):
         fourth = np.asarray(picture[..., 3])
         opaque = np.iinfo(fourth.dtype).max if fourth.dtype.kind in "ui" else 1
         if fourth.min() < fourth.max() and fourth.max() not in (opaque, 255):
             raise InputError(
-                f"{name} has a fourth channel that does not look like alpha. Pass "
+                "The array has a fourth channel that does not look like alpha. Pass "
                 'axes="ZYXC" for separate channels, or axes="ZYXS" for colours with alpha.'
             )
 

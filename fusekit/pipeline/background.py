@@ -6,7 +6,6 @@ where the spill has died away, and the fusion keeps the outline.
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
@@ -43,6 +42,8 @@ def with_background(
     stack: Stack, image: Image, labels: Labelling, position: int, unsharp: Mask, cell: int
 ) -> tuple[Image, Labelling]:
     """`unsharp` says for cells of side `cell` where no frame is sharp."""
+    import cv2
+
     frame, picture, whole = (
         stack.frames[position].loaded(),
         np.atleast_3d(image),
@@ -83,6 +84,8 @@ def with_background(
 
 
 def _opacity(unsharp: Mask, covered: Mask, differences: Floats) -> Floats:
+    import cv2
+
     from_subject, from_edge = (
         cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         for mask in (unsharp, covered)

@@ -123,7 +123,7 @@ def adapt_unary(builder: EnergyBuilder, measured: Measurements) -> EnergyBuilder
 
 def measure_activity(stack: Stack) -> Activity:
     """For a fusion that has labels, but has kept no measurements."""
-    cell = max(math.ceil(math.sqrt(math.prod(stack.shape) / MAX_CELLS)), 2)
+    cell = math.ceil(math.sqrt(math.prod(stack.shape) / MAX_CELLS))
     measured = Measurements(stack, [Dog()], cell=cell)
     gather(stack, [measured])
     return Activity.of(measured.evidence, cell)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from fusekit.arrays import Image, Ints, Mask
@@ -68,6 +67,8 @@ class Outline(NamedTuple):
 
 
 def find_jumps(focus: Focus, labelling: Labelling, nearest: End) -> list[Jump]:
+    import cv2
+
     last = focus.count - 1
 
     def ranks(positions: Ints) -> Ints:
@@ -121,6 +122,8 @@ def _pairs(near: Ints, far: Ints) -> Iterator[tuple[tuple[int, int], int]]:
 
 def _jump(focus: Focus, labelling: Labelling, near: int, far: int, tile: Region) -> Jump | None:
     """None unless two surfaces meet there, at rest."""
+    import cv2
+
     around, cell = tile.grown(MARGIN).within(focus.labels.shape), focus.activity.cell
     labels, certainty = focus.labels[around.slices], focus.certainty[around.slices]
     cells = focus.activity.cells_of(labelling, around)

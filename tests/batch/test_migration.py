@@ -91,5 +91,6 @@ def test_absolute_paths_are_restored_to_a_stored_recipe():
     recipe = Recipe().replace(activity={"name": "ica", "filters": str(SHIPPED_FILTERS)})
     # As that release wrote it.
     keyed = recipe.to_toml().replace('subject = "auto"\nnearest = "auto"\n', "")
+    keyed = keyed.replace("[scene]\noutlines = false\ngaps = false\n\n", "")
     keyed = keyed.replace("format = 2", "format = 1")
     assert _as_keyed(recipe.to_toml(folders=False), recipe) == keyed

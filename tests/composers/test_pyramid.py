@@ -27,7 +27,8 @@ def plane(colour, depth):
 @pytest.mark.parametrize("name", SCENES)
 def test_it_beats_every_frame_and_stays_within_their_range(name):
     stack = render(scene(name, 5, SHAPE), 7, blur=7)
-    image = fuse(stack.frames, prepare=[]).image
+    # Lifting a veil comes after the composer, and gives values that no frame has.
+    image = fuse(stack.frames, prepare=[], settings={"scene.outlines": False}).image
     assert psnr(image, stack.truth) > max(psnr(frame, stack.truth) for frame in stack.frames) + 2
     assert (image >= np.min(stack.frames, axis=0)).all()
     assert (image <= np.max(stack.frames, axis=0)).all()

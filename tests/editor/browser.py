@@ -27,7 +27,7 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
 # The share of a pane that the whole picture fills.
 FILL = 0.97
 # The first fusion may have to compile.
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 120
 SIZE = SHAPE[::-1]
 EDITS = Path("photos/fusekit-edits.json")
 

@@ -40,7 +40,7 @@ def test_the_page_s_lists_do_what_the_options_do(browser, photos, wall, serve, c
     browser.find("#export-go").click()
     browser.wait_for("#toast", "Wrote")
 
-    choices = "--dust-map", wall, "--background", "2.png"
+    choices = "--dust-map", wall, "--background", "2"
     frames = sorted(Path(photos).glob("?.png"))
     cli.json("run", *frames, "--recipe", "stack", "--no-edits", *choices, "-o", "twin.png")
     assert Path("out/photos.png").read_bytes() == Path("twin.png").read_bytes()

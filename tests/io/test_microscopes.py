@@ -96,7 +96,7 @@ def test_planes_scale_and_channels(tmp_path, name):
     found = stack.reference.metadata.microscopy
     assert (found.pixel_size, found.z_step, found.interval) == ((PIXEL, PIXEL), 1.5, INTERVAL)
     assert found.z_positions == pytest.approx(DOWN)
-    wanted = (("435 nm", "679 nm"), ()) if name == "a.dv" else (NAMES, COLOURS)
+    wanted = (("435 nm", "679 nm"), ("0000FF", "FF00FF")) if name == "a.dv" else (NAMES, COLOURS)
     assert (found.channels, found.colours) == wanted
 
 

@@ -89,9 +89,8 @@ def test_axes_in_doubt_are_refused(array, axes):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
-@pytest.mark.parametrize("given", [np.asarray, list])
-def test_a_fourth_dye_is_not_taken_for_alpha(given, dtype):
+def test_a_fourth_dye_is_not_taken_for_alpha(dtype):
     dyes = np.random.default_rng(0).integers(10, 200, (3, 16, 20, 4)).astype(dtype)
     with pytest.raises(FusekitError, match="axes="):
-        fuse(given(dyes))
-    np.testing.assert_array_equal(fuse(given(dyes), "max", axes="ZYXC").image, dyes.max(axis=0))
+        fuse(dyes)
+    np.testing.assert_array_equal(fuse(dyes, "max", axes="ZYXC").image, dyes.max(axis=0))

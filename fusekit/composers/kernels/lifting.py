@@ -96,7 +96,7 @@ def lifted(planes: Image, surface: Ints, noise: float, significance: float, haze
     threads.parallel_map(find_peaks, _strips(len(surface), 6 * PERIOD))
     spread = _spread(sharp)
     threads.parallel_map(choose, _strips(len(surface), 2 * PERIOD))
-    return labels
+    return np.asarray(labels)
 
 
 class _Strip(NamedTuple):

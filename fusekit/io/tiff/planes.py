@@ -165,6 +165,7 @@ def _planes(series: TiffPageSeries) -> list[_Plane | None]:
 def _plane(path: Path, page: TiffPage | TiffFrame, size: int) -> _Plane:
     """Parsing the file anew takes longer than reading a plane that needs no decoding."""
     key, starts = page.keyframe, page.dataoffsets
+    assert key is not None
     gray = key.photometric == PHOTOMETRIC.MINISBLACK and key.ndim == 2 and key.size == size
     dtype = np.dtype(key.parent.byteorder + np.dtype(key.dtype).char)
     ends = np.add(starts, page.databytecounts)

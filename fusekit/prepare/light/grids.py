@@ -23,7 +23,8 @@ def nearest(image: Image, move: Move, grid: Sequence[int]) -> Image:
     """The pixel of `image` that is nearest to where `move` takes each point of a grid."""
     (x, y), (rows, columns, channels) = _moved(move, grid), image.shape
     x, y = np.rint(x).clip(0, columns - 1), np.rint(y).clip(0, rows - 1)
-    return image.reshape(-1, channels).take(y.astype(np.intp) * columns + x.astype(np.intp), axis=0)
+    places = y.astype(np.intp) * columns + x.astype(np.intp)
+    return np.asarray(image.reshape(-1, channels).take(places, axis=0))
 
 
 @any_channels
@@ -42,4 +43,4 @@ def _moved(move: Move, grid: Sequence[int]) -> tuple[Floats, Floats]:
         cv2.resize(each.astype(np.float32), None, fx=step, fy=step)[step:, step:][:rows, :columns]
         for each in move(*Warp.scaling(step)(x, y))
     )
-    return x, y
+    return np.asarray(x, np.float32), np.asarray(y, np.float32)

@@ -13,6 +13,7 @@ from qtpy.QtWidgets import (
     QLineEdit,
     QProgressBar,
     QPushButton,
+    QScrollArea,
     QWidget,
 )
 
@@ -70,7 +71,11 @@ class Panel(QWidget):
         form.addRow("Axes", self.axes)
         form.addRow("Recipe", self.recipe)
         form.addRow("Guided by", self.guide)
-        for widget in (self.button, self.bar, self.status):
+        # A dock gives a wrapped label the height of one line.
+        messages = QScrollArea(widgetResizable=True)
+        messages.setWidget(self.status)
+        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
+        for widget in (self.button, self.bar, messages):
             form.addRow(widget)
         self.bar.hide()
 
