@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -20,13 +21,13 @@ from fusekit import fuse
 from fusekit.arrays import Image
 from fusekit.io.finding import images_in
 from fusekit.io.reading import read_image
-from fusekit.synthetic import SCENES, render, scene
+from fusekit.synthetic import SCENES, Scene, render, scene
 
 # Seeds below 200 are for tuning. Each has its number of frames and its radius of blur.
 SETTINGS = {200: (8, 12.0), 201: (12, 16.0), 202: (6, 10.0), 203: (10, 20.0), 204: (4, 14.0)}
-JUMPS, CAMERA = "cards", "cards, as a camera's JPEGs"
+CAMERA = ", as a camera's JPEGs"
 # In dB: the least mean gains, and the most that any stack may lose.
-GAINS, LOSS = {JUMPS: 2.5, CAMERA: 1.5}, 0.2
+GAINS, LOSS = {"cut-outs": 2.5, "cut-outs" + CAMERA: 1.5}, 0.2
 # A camera's S-curve is this share of a smoothstep, on top of the usual power.
 CONTRAST, QUALITY = 0.6, 92
 
@@ -45,15 +46,24 @@ def written(frames: list[Image], suffix: str, root: Path) -> list[Path]:
     return paths
 
 
+def cut_outs(seed: int) -> Scene:
+    """The cards, all in the first frame's plane, so that each jump spans the stack."""
+    ground, *cards = (layered := scene("cards", seed)).surfaces
+    near = [card._replace(depth=0 * card.depth) for card in cards]
+    return layered._replace(surfaces=[ground, *near])
+
+
 def cases(root: Path) -> Iterator[tuple[str, list[Path], Image]]:
     """The kind, the frames and the truth of each stack."""
-    for name in SCENES:
-        for seed, (count, blur) in list(SETTINGS.items())[: None if name == JUMPS else 2]:
-            stack = render(scene(name, seed), count, blur=blur, seed=seed)
+    makers = {"cut-outs": cut_outs} | {name: partial(scene, name) for name in SCENES}
+    for name, make in makers.items():
+        has_jumps = name in ("cut-outs", "cards")
+        for seed, (count, blur) in list(SETTINGS.items())[: None if has_jumps else 2]:
+            stack = render(make(seed), count, blur=blur, seed=seed)
             yield name, written(stack.frames, "png", root), stack.truth
-            if name == JUMPS:
+            if has_jumps:
                 frames = [toned(frame) for frame in stack.frames]
-                yield CAMERA, written(frames, "jpg", root), toned(stack.truth)
+                yield name + CAMERA, written(frames, "jpg", root), toned(stack.truth)
     for each in sorted(folder("rendered").iterdir()):
         yield each.name, images_in(each / "frames"), read_image(each / "truth.png")
 

@@ -109,7 +109,9 @@ def _depth(result: Result, path: Path) -> Image:
 def _depth_metadata(result: Result, path: Path) -> Metadata:
     if not (step := _step_for(result, path)):
         return result.scaled
-    notify("depth", f"{path.name} has heights in µm, for frames {step:g} µm apart.", z_step=step)
+    given = result.recorded_planes is not None
+    planes = "from the planes' recorded places" if given else f"for frames {step:g} µm apart"
+    notify("depth", f"{path.name} has heights in µm, {planes}.", z_step=step)
     # Of the two forms, only ImageJ's has a place for the unit of the values.
     microscopy = replace(result.scale, channels=(), value_unit="um", imagej=True)
     return replace(result.signed, microscopy=microscopy)

@@ -60,10 +60,13 @@ def find_gaps(focus: Focus) -> list[Gap]:
         loss = statistics.geometric_mean(losses) if losses else 0.0
         step = _length(loss)
         ratio = max((_length(a) / _length(b) for a, b in sides if a > 0 and b > 0), default=1.0)
-        if step > LONG or (step > SHORT and ratio > UNEVEN):
+        lengths = [_length(each) for each in losses]
+        # A surface inside the gap makes the nearer frame's measure too short.
+        long = max(lengths, default=0) > LONG and min(lengths) > SHORT
+        if long or (len(lengths) == 2 and step > SHORT and ratio > UNEVEN):
             band = _band(focus, position, loss)
             if band.mean() >= LEAST_AREA:
-                steps = round(min(max(ratio, 2 * step / LONG), 2 * step / SHORT + 1))
+                steps = round(min(max(ratio, 2 * max(lengths) / LONG), 2 * step / SHORT + 1))
                 gaps.append(Gap(position, steps, float(band.mean()), *_broadest(band, focus)))
     return sorted(gaps, key=lambda gap: -gap.share)
 
