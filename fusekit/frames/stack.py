@@ -52,6 +52,8 @@ class Stack:
     noise_variances: Floats | None = None
     # The memory that a component may use, besides the frames being read and the result.
     spare_bytes: int = 10**9
+    # Whether the blend of these 8-bit frames is wanted with its fractions, as floats.
+    fractions: bool = False
     # While the steps run, the frames are in memory at this scale.
     preview_scale: int = 1
     # Until the diagnosis is done: the same few squares of each frame, at full size.

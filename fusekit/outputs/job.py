@@ -205,6 +205,8 @@ def run_job(
     outputs.check_recipe(recipe)
     if writing.takes_raw(outputs.image.suffix):
         series = list(map(undeveloped, series))
+    if outputs.options.bits:
+        series = [replace(each, fractions=each.format.dtype == "uint8") for each in series]
 
     def fused(position: int, recipe: Recipe) -> Fusion:
         def fusing(edits: Path | None) -> Fusion:

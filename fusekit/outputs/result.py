@@ -66,9 +66,7 @@ class Result:
         """The pixels of the image's file."""
         if self.options.bits != 16 or self.fused.image.dtype != "uint8":
             return self.fused.image
-        from fusekit.pipeline.precision import in_sixteen_bits
-
-        return in_sixteen_bits(self.fused)
+        return self.fused.in_sixteen_bits()
 
     @cached_property
     def depth(self) -> "DepthMap":

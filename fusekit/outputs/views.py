@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +12,8 @@ from PIL import Image as Pillow
 
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.format import LUMA
-from fusekit.frames.region import Region
+from fusekit.frames.frame import Frame
+from fusekit.frames.region import Region, crop
 from fusekit.imaging.resampling import shrink
 from fusekit.imaging.values import cast
 from fusekit.outputs.parallax import draw_view
@@ -103,10 +105,13 @@ class ViewLayers:
         strips = Region.whole(shape).strips(max(STRIP_ROWS // scale, 1))
         image = scene.depth.image
         front = np.vstack(
-            [scene.display.colours(shrink(image[s.enlarged(scale).slices], scale)) for s in strips]
+            threads.parallel_map(
+                lambda s: scene.display.colours(shrink(image[s.enlarged(scale).slices], scale)),
+                strips,
+            )
         )
         gain = parallax * shape[1] / 2 / scene.extent
-        depths = np.vstack([_depths(scene, strip, scale) for strip in strips])
+        depths = np.vstack(threads.parallel_map(lambda s: _depths(scene, s, scale), strips))
         # An edge's own pixels are partly the nearer surface's, so they move with it.
         depths = _extreme(scene, depths, (3, 5), nearest=True)
         reach = min(math.ceil(gain * np.ptp(scene.planes)), shape[1])
@@ -128,6 +133,8 @@ class ViewLayers:
 
 def _depths(scene: DepthScene, strip: Region, scale: int) -> Floats:
     depths = scene.depth.rows(strip.enlarged(scale).within(scene.depth.stack.shape))
+    if scale == 1:
+        return depths
     y, x = (
         np.minimum(np.arange(count) * scale + scale // 2, side - 1)
         for count, side in zip(strip.shape, depths.shape, strict=True)
@@ -146,55 +153,67 @@ def _behind(scene: DepthScene, front: Image, depths: Floats, scale: int, reach: 
 
     A lens is wide, so that frame sees past the edge, through the nearer surface's blur.
     """
-    positions = np.full(depths.shape, -1, np.int16)
-    for strip in Region.whole(depths.shape).strips(STRIP_ROWS):
+    positions, behind = np.empty(depths.shape, np.int16), front.copy()
+    strips = Region.whole(depths.shape).strips(STRIP_ROWS)
+
+    def needed_in(strip: Region) -> set[int]:
         own = depths[strip.slices]
         farthest = _extreme(scene, own, (1, 2 * reach + 1), nearest=False)
-        positions[strip.slices] = np.where(
-            np.abs(farthest - own) > scene.jump, np.rint(farthest), -1
+        hidden = np.abs(farthest - own) > scene.jump
+        positions[strip.slices] = np.where(hidden, np.rint(farthest), -1)
+        return set(np.flatnonzero(np.bincount(positions[strip.slices][hidden])).tolist())
+
+    def take(position: int, frame: Frame, strip: Region) -> None:
+        columns = np.flatnonzero((positions[strip.slices] == position).any(axis=0))
+        part = strip._replace(left=int(columns[0]), right=int(columns[-1]) + 1)
+        here = (positions[part.slices] == position).view(np.uint8)
+        behind[part.slices] = np.atleast_3d(
+            cv2.copyTo(scene.display.colours(frame.read(part)), here, behind[part.slices].copy())
         )
-    behind, needed = front.copy(), np.unique(positions[positions >= 0]).tolist()
-    if needed:
-        frames = scene.depth.stack.take(needed).reduced(scale).images("Looking behind edges")
-        for position, pixels in zip(needed, frames, strict=True):
-            for strip in Region.whole(depths.shape).strips(STRIP_ROWS):
-                if (here := positions[strip.slices] == position).any():
-                    behind[strip.slices][here] = scene.display.colours(
-                        pixels[strip.slices][here][None]
-                    )[0]
-        behind = _unveiled(behind, front, positions >= 0, reach)
+
+    needs = threads.parallel_map(needed_in, strips)
+    if not (needed := sorted(set().union(*needs))):
+        return behind
+    frames = scene.depth.stack.take(needed).reduced(scale).loaded_frames("Looking behind edges")
+    for position, frame in zip(needed, frames, strict=True):
+        own = [strip for strip, need in zip(strips, needs, strict=True) if position in need]
+        threads.parallel_map(partial(take, position, frame), own)
+    _unveil(behind, front, positions >= 0, reach)
     return behind
 
 
-def _unveiled(behind: Image, front: Image, hidden: Mask, reach: int) -> Image:
+def _unveil(behind: Image, front: Image, hidden: Mask, reach: int) -> None:
     """Take the nearer surface's blur off what a frame shows behind it.
 
     There the frame is α × near + (1 − α) × far. Locally, α is how far its mean has gone from the
-    mean of the far surface, where that can be seen, towards the mean of the near one.
+    mean of the far surface, where that can be seen, towards the mean of the near one. The means are
+    smooth, so they are taken on cells.
     """
-    side, result = reach // 8 * 2 + 3, behind.copy()
+    cell = 2 ** max(reach.bit_length() - 4, 0)
+    side = reach // cell // 8 * 2 + 3
+    veiled, near = (shrink(each, cell).astype(np.float32) for each in (behind, front))
+    under = shrink(hidden.view(np.uint8)[..., None] * np.uint8(255), cell)
 
-    def unveil(strip: Region) -> None:
-        seen = strip.grown(side).within(hidden.shape)
-        veiled, near = (each[seen.slices].astype(np.float32) for each in (behind, front))
-        under = hidden[seen.slices][..., None].astype(np.float32)
+    def mean(values: Floats, where: Mask, width: int) -> Floats:
+        """Where nothing has weight, the frame's own value."""
+        weights = where.astype(np.float32)
+        total, weight = (cv2.blur(x, (width, 2 * side + 1)) for x in (values * weights, weights))
+        return np.asarray((np.atleast_3d(total) + 0.001 * veiled) / (weight[..., None] + 0.001))
 
-        def mean(values: Floats, weights: Floats, width: int) -> Floats:
-            """Where nothing has weight, the frame's own value."""
-            total, weight = (
-                cv2.blur(x, (width, 2 * side + 1)) for x in (values * weights, weights)
-            )
-            return np.asarray((np.atleast_3d(total) + 0.001 * veiled) / (weight[..., None] + 0.001))
+    far = mean(near, under == 0, 2 * (reach // cell) + 3)
+    local, veil = mean(veiled, under == 255, side), mean(near, under == 255, side) - far
+    # Where the two surfaces are of one colour, the veil does not show, and α is left at 0.
+    shown, strength = (np.einsum("yxc,yxc->yx", each, veil) for each in (local - far, veil))
+    alpha = (shown / (strength + 100)).clip(0, 1)[..., None]
+    gain = 1 / np.maximum(1 - alpha, 1 / MAX_GAIN)
+    terms = np.dstack([gain, local * (1 - gain) - alpha * veil])
 
-        far = mean(near, 1 - under, 2 * reach + 3)
-        local, veil = mean(veiled, under, side), mean(near, under, side) - far
-        # Where the two surfaces are of one colour, the veil does not show, and α is left at 0.
-        alpha = np.sum((local - far) * veil, axis=2) / (np.sum(veil * veil, axis=2) + 100)
-        alpha = alpha.clip(0, 1)[..., None]
-        clear = local - alpha * veil + (veiled - local) / np.maximum(1 - alpha, 1 / MAX_GAIN)
-        rows = strip.relative_to(seen).slices
-        np.copyto(result[strip.slices], cast(clear[rows], np.uint8), where=under[rows] > 0)
+    def unveil(tile: Region) -> None:
+        if (here := hidden[tile.slices]).any():
+            seen = tile.reduced(cell).grown(1)
+            large = cv2.resize(crop(terms, seen), None, fx=cell, fy=cell)
+            own, pixels = large[tile.relative_to(seen.enlarged(cell)).slices], behind[tile.slices]
+            own = own[here]
+            pixels[here] = cast(own[:, :1] * pixels[here] + own[:, 1:], np.uint8)
 
-    strips = Region.whole(hidden.shape).strips(2 * STRIP_ROWS)
-    threads.parallel_map(unveil, [strip for strip in strips if hidden[strip.slices].any()])
-    return result
+    threads.parallel_map(unveil, Region.whole(hidden.shape).tiles(2 * STRIP_ROWS, 4 * STRIP_ROWS))

@@ -25,8 +25,8 @@ CELL_BYTES, LABEL_BYTES = 50, 75
 QUICK_LABEL_BYTES = 20
 # The activity and brightness of one cell of one frame.
 EVIDENCE_BYTES = 8
-# What a composer gets by default, in bytes or in frames, whichever is more.
-COMPOSING_BYTES, COMPOSING_FRAMES = 620_000_000, 8.6
+# What a composer gets by default, in all or for each value of a frame, whichever is more.
+COMPOSING_BYTES, COMPOSING_VALUE_BYTES = 620_000_000, 8.6
 # Composing in more columns than this saves no memory worth its passes.
 MAX_COLUMNS = 8
 # More pixels than a camera gives in one shot: a stitched slide.
@@ -140,7 +140,8 @@ def for_composing(stack: Stack, recipe: Recipe) -> Stack:
     """Unless a budget was given, a large picture is composed in two passes, at half the peak."""
     if recipe.max_memory:
         return stack
-    enough = max(COMPOSING_BYTES, int(COMPOSING_FRAMES * _frame_bytes(stack)))
+    values = math.prod(stack.shape) * stack.format.channels
+    enough = max(COMPOSING_BYTES, int(COMPOSING_VALUE_BYTES * values))
     return replace(stack, spare_bytes=min(stack.spare_bytes, enough))
 
 

@@ -1,6 +1,7 @@
 """Composing any region of the image within the memory budget."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +17,23 @@ from fusekit.runtime.allocator import release_freed_memory
 
 
 def compose(
-    composer: Composer, stack: Stack, labels: Labelling, region: Region | None = None
+    composer: Composer,
+    stack: Stack,
+    labels: Labelling,
+    region: Region | None = None,
+    stored: Callable[[Image], Image] | None = None,
 ) -> Image:
-    """(rows, columns, channels) in the stack's type. It does not depend on how it is split."""
+    """(rows, columns, channels), which does not depend on how it is split.
+
+    `stored` makes that of the composer's values. By default they are cast to the stack's type.
+    """
     region = region or Region.whole(stack.shape)
-    footprint = composer.footprint(stack, labels)
-    channels, dtype = stack.format.channels, stack.format.dtype
+    footprint, channels = composer.footprint(stack, labels), stack.format.channels
 
     def composed(tile: Region) -> Image:
         pixels = composer.compose_region(stack, labels, tile)
-        return cast(checked_array(composer, pixels, (*tile.shape, channels)), dtype)
+        pixels = checked_array(composer, pixels, (*tile.shape, channels))
+        return stored(pixels) if stored else cast(pixels, stack.format.dtype)
 
     tiles = [region] if footprint is None else budget.split(region, footprint, stack, composer)
     if len(tiles) == 1:
@@ -33,9 +41,9 @@ def compose(
     # They are joined last, since one column of tiles would touch every page of the whole image.
     parts = []
     for tile in tiles:
-        parts.append(composed(tile).copy())
+        parts.append(np.require(composed(tile), requirements="O"))
         release_freed_memory()
-    image = np.empty((*region.shape, channels), dtype)
+    image = np.empty((*region.shape, channels), parts[0].dtype)
     for tile in reversed(tiles):
         image[tile.relative_to(region).slices] = parts.pop()
     return image

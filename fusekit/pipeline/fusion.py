@@ -69,6 +69,8 @@ class Fusion:
     # If the picture was retouched: each pixel's position in `stack` before that.
     _unretouched: Ints | None = None
     _activity: Activity | None = None
+    # The blend in 16 bits, if the stack asked for its `fractions`.
+    _wide: Image | None = None
     # The gaps in focus, from the largest, and the outlines that were found to the pixel.
     gaps: tuple[Gap, ...] = ()
     outlines: tuple[Outline, ...] = ()
@@ -118,6 +120,17 @@ class Fusion:
         before = self.labelling.pixels if self._unretouched is None else self._unretouched
         image = image.reshape(self.image.shape)
         return replace(self, image=image, _labelling=labelling, _unretouched=before)
+
+    def in_sixteen_bits(self) -> Image:
+        """For 8-bit frames: (rows, columns, channels), which rounds to `image` everywhere."""
+        from fusekit.pipeline.precision import compose_wide, rounding_to
+
+        recipe, wide = self.recipe, self._wide
+        if wide is None and not (recipe.method or recipe.composer.copies):
+            cell, solved = budget.cell_size(self.stack, recipe), self.solution.labels
+            labels = self._labelling or Labelling(self.stack.shape, cell, solved, self.energy.unary)
+            wide = compose_wide(recipe.composer, budget.for_composing(self.stack, recipe), labels)
+        return rounding_to(np.atleast_3d(self.image), wide)
 
     @cached_property
     def focus(self) -> Focus:
@@ -232,13 +245,20 @@ def render(model: Model, solution: Solution) -> Fusion:
         solution = replace(solution, lower_bound=None)
     if cell > 1:
         release_freed_memory()
-    image, labels = compose_labelled(recipe.composer, budget.for_composing(stack, recipe), labels)
+    composer, composed, wide = recipe.composer, budget.for_composing(stack, recipe), None
+    if stack.fractions and not (composer.copies or composer.relabels):
+        from fusekit.pipeline.precision import compose_wide, narrowed
+
+        image = narrowed(wide := compose_wide(composer, composed, labels))
+    else:
+        image, labels = compose_labelled(composer, composed, labels)
     if cell > 1:
         # The last frame's memory was kept for another decoding.
         release_freed_memory()
     meaningful = None if model.blank else labels
     solved, activity = (model.energy, solution), model.builder.activity
-    fusion = Fusion(_as_given(image), recipe, stack, meaningful, solved, _activity=activity)
+    fusion = Fusion(_as_given(image), recipe, stack, meaningful, solved)
+    fusion = replace(fusion, _activity=activity, _wide=wide)
     if model.blank or stack.diagnosis.subject == "sections":
         return fusion
     return _with_scene(fusion)

@@ -1,51 +1,70 @@
-"""A fusion of 8-bit frames in 16 bits, which keeps the fractions that blending gives."""
+"""A blend of 8-bit frames in 16 bits, which keeps its fractions."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from fusekit.arrays import Image
-from fusekit.composers import Labelling
-from fusekit.frames.stack import Levels, Stack
-from fusekit.pipeline import budget
+from fusekit.composers import Composer, Labelling
+from fusekit.frames.region import Region
+from fusekit.frames.stack import Stack
 from fusekit.pipeline.composition import compose
-from fusekit.pipeline.fusion import Fusion
+from fusekit.runtime import threads
+from fusekit.runtime.jit import bare_vector_kernel
 
 # One 8-bit level, in 16-bit ones.
 STEP = 257
+STRIP_ROWS = 32
 
-_widened = partial(np.multiply, np.uint16(STEP))
+
+def compose_wide(composer: Composer, stack: Stack, labels: Labelling) -> Image:
+    """In 16 bits. `narrowed` makes of it exactly what `compose` gives."""
+    return compose(composer, replace(stack, fractions=True), labels, stored=_widened)
 
 
-def in_sixteen_bits(fusion: Fusion) -> Image:
-    """(rows, columns, channels), which rounds to `fusion.image` everywhere, also if retouched."""
-    image, recipe = np.atleast_3d(fusion.image), fusion.recipe
-    if recipe.method or recipe.composer.copies:
-        return np.asarray(_widened(image))
-    wide = compose(recipe.composer, _widened_stack(fusion.stack), _labelling(fusion))
-    for row, rounded in zip(wide, image, strict=True):
-        middle = rounded * np.int32(STEP)
-        row[:] = row.clip(middle - STEP // 2, middle + STEP // 2)
+def narrowed(wide: Image) -> Image:
+    import cv2
+
+    flat = cv2.convertScaleAbs(wide.reshape(len(wide), -1), alpha=1 / STEP)
+    return flat.reshape(wide.shape)
+
+
+def rounding_to(image: Image, wide: Image | None) -> Image:
+    """`image` in 16 bits, as near to `wide` as its rounding allows. It may have been retouched."""
+    if wide is None:
+        return np.asarray(image * np.uint16(STEP))
+    result = np.empty_like(wide)
+
+    def fill(strip: Region) -> None:
+        _hold(*(each[strip.slices].ravel() for each in (wide, image, result)))
+
+    threads.parallel_map(fill, Region.whole(wide.shape).strips(STRIP_ROWS))
+    return result
+
+
+def _widened(values: Image) -> Image:
+    wide = np.empty(values.shape, np.uint16)
+
+    def fill(strip: Region) -> None:
+        _widen(
+            np.ascontiguousarray(values[strip.slices], np.float32).ravel(),
+            wide[strip.slices].ravel(),
+        )
+
+    threads.parallel_map(fill, Region.whole(wide.shape).strips(STRIP_ROWS))
     return wide
 
 
-def _widened_stack(stack: Stack) -> Stack:
-    variances = stack.noise_variances
-    # The 8-bit image stays in memory, and the frame in use and the result are twice the size.
-    held = 3 * int(np.prod(stack.shape)) * stack.format.channels
-    return replace(
-        stack.with_frames([frame.toned(_widened) for frame in stack.frames]),
-        format=replace(stack.format, dtype=np.dtype(np.uint16)),
-        levels=Levels(stack.levels.black * STEP, stack.levels.white * STEP),
-        noise=stack.noise * STEP,
-        noise_variances=None if variances is None else variances * STEP**2,
-        spare_bytes=max(stack.spare_bytes - held, stack.spare_bytes // 2),
-    )
+@bare_vector_kernel
+def _widen(values: Image, wide: Image) -> None:
+    for item in range(len(values)):
+        value = min(max(values[item], np.float32(0)), np.float32(255))
+        level = np.rint(value)
+        wide[item] = np.int32(level * np.float32(STEP) + np.rint((value - level) * np.float32(256)))
 
 
-def _labelling(fusion: Fusion) -> Labelling:
-    if fusion.has_labels:
-        return fusion.labelling
-    cell = budget.cell_size(fusion.stack, fusion.recipe)
-    return Labelling(fusion.stack.shape, cell, fusion.solution.labels, fusion.energy.unary)
+@bare_vector_kernel
+def _hold(wide: Image, image: Image, result: Image) -> None:
+    for item in range(len(wide)):
+        middle = np.int32(image[item]) * STEP
+        result[item] = min(max(np.int32(wide[item]), middle - STEP // 2), middle + STEP // 2)

@@ -21,6 +21,8 @@ REACH, BROAD = 5, 7
 MOST_KEPT = 0.2
 # The fewest such cells that make a jump in a tile, and that repay reading its two frames again.
 LEAST_CELLS, LEAST_IN_ALL = 24, 120
+# The fewest tiles that an outline with the same two frames crosses. Shorter ones seldom prove real.
+LEAST_TILES = 4
 # A cell belongs to a third surface if its label's frame has this much more detail, as a logarithm.
 THIRD = 0.15
 # At least this share of the cells beside a jump belong to its two surfaces. On a slope, few do.
@@ -97,7 +99,8 @@ def find_jumps(focus: Focus, labelling: Labelling, nearest: End) -> list[Jump]:
         jump = _jump(focus, labelling, *pair, tile) if totals[pair] >= LEAST_IN_ALL else None
         if jump and (room := room - jump.shown.size) >= 0:
             jumps.append(jump)
-    return jumps
+    tiles = Counter(jump[:2] for jump in jumps)
+    return [jump for jump in jumps if tiles[jump[:2]] >= LEAST_TILES]
 
 
 def _alike(near: Ints | int, far: Ints | int, first: int, second: int) -> Mask:

@@ -182,3 +182,15 @@ def test_a_time_lapse_is_fused_only_on_request(cli, kind, field):
     assert "--time-as-focus" in cli.error("run", "a.tif")
     report = cli.json("run", "a.tif", "--time-as-focus", "--recipe", "mfcrf", "--no-align")
     assert len(report["frames"]) == 5
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+def test_a_mapped_plane_has_its_values_and_must_be_whole(tmp_path, monkeypatch, byteorder):
+    monkeypatch.setattr("fusekit.io.tiff.planes._MAPPED_BYTES", 0)
+    frames = np.random.default_rng(0).integers(0, 2**16, (2, 20, 30, 3), np.uint16)
+    for number, frame in enumerate(frames):
+        tifffile.imwrite(tmp_path / f"{number}.tif", frame, byteorder=byteorder)
+    np.testing.assert_array_equal(list(open_stack(tmp_path).images()), frames)
+    (tmp_path / "1.tif").write_bytes((tmp_path / "1.tif").read_bytes()[:-10])
+    with pytest.raises(FusekitError, match="truncated"):
+        list(open_stack(tmp_path).images())

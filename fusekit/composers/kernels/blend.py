@@ -68,7 +68,7 @@ class Blend:
         return pyramids + channels * (2 * stack.format.dtype.itemsize + _sum_type(stack).itemsize)
 
     def __init__(self, stack: Stack, levels: int) -> None:
-        self._added = 0
+        self._added, self._fractions = 0, stack.fractions
         channels, luma = stack.format.channels, stack.format.luma
         shapes = [tuple(-(-side >> level) for side in stack.shape) for level in range(levels + 1)]
         # For each level, a plane for each channel's weighted sum, and a last one for the weights.
@@ -141,13 +141,17 @@ class Blend:
             _for_tiles(self._sums[level].shape[1:], partial(self._reduce_mean, level))
         image: Floats | None = None
         for level in reversed(range(len(self._sums))):
-            finer = np.empty_like(self._coarser[level - 1][:-1]) if level else None
+            finer = np.empty_like(self._coarser[level - 1][:-1]) if level else self._result()
             variances = noise[level] if level < len(noise) else None
             collapse = partial(self._collapse, level, variances, image, finer)
             _for_tiles(self._sums[level].shape[1:], collapse, None if level else region)
             image = finer
             del self._sums[level], self._coarser[level:]
-        return self._lowest[region.slices]
+        return finer[region.slices]
+
+    def _result(self) -> Image:
+        # Each tile reads only its own part of the lowest values, so they can take the result.
+        return np.empty_like(self._lowest, np.float32) if self._fractions else self._lowest
 
     def _mean(self, level: int, region: Region) -> Floats:
         if level:
@@ -165,7 +169,7 @@ class Blend:
         level: int,
         noise: Floats | None,
         coarser: Floats | None,
-        out: Floats | None,
+        out: Image,
         tile: Region,
         seen: Region,
     ) -> None:
@@ -180,9 +184,8 @@ class Blend:
         if coarser is not None:
             values += doubled(coarser[:, *seen.reduced(2).slices], seen.shape)
         values = values[:, *tile.relative_to(seen).slices]
-        if out is not None:
+        if level:
             out[:, *tile.slices] = values
             return
-        # Each tile reads only its own part of the lowest values, so they can take the result.
-        lowest, highest = self._lowest[tile.slices], self._highest[tile.slices]
-        np.minimum(np.maximum(cast(merge(list(values)), lowest.dtype), lowest), highest, out=lowest)
+        pixels = np.maximum(cast(merge(list(values)), out.dtype), self._lowest[tile.slices])
+        np.minimum(pixels, self._highest[tile.slices], out=out[tile.slices])

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import uuid
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from fusekit.runtime.threads import thread_count
 
 # Classic TIFF has 32-bit offsets; the margin is for metadata and for noise that deflate enlarges.
 _CLASSIC_BYTES = 2**32 - 2**27
+# A file is compressed if so many rows, spread over it, shrink to this share of their size.
+_SAMPLED_ROWS, _WORTHWHILE = 16, 2 / 3
 _IMAGEJ_TYPES = ("uint8", "uint16", "float32")
 # tifffile writes the pointers to EXIF's directories only when they are given by name.
 _POINTERS = {IFD.Exif: "ExifTag", IFD.GPSInfo: "GPSTag"}
@@ -47,8 +50,7 @@ def write_tiff(path: Path, images: Sequence[Image], metadata: Metadata, ome: boo
         options |= {"resolution": metadata.dpi, "resolutionunit": "inch"}
     if alpha := channels in (2, 4) and not separate:
         options |= {"extrasamples": ["unassalpha"], "planarconfig": "contig"}
-    if first.dtype.kind != "f" and first.itemsize <= 2:
-        # Deflate at its quickest. Wider types hardly shrink.
+    if _shrinks(first):
         options |= {"compression": "zlib", "compressionargs": {"level": 1}, "predictor": True}
 
     planar = separate or channels == 1
@@ -69,6 +71,14 @@ def write_tiff(path: Path, images: Sequence[Image], metadata: Metadata, ome: boo
     # By default tifffile takes in 512 MB of pages before it compresses any.
     tifffile.imwrite(path, pixels, buffersize=first.nbytes, **options)
     append_directories(path, tags)
+
+
+def _shrinks(image: Image) -> bool:
+    """Whether deflate at its quickest repays its time. Noise in the low bits does not shrink."""
+    if image.dtype.kind == "f" or image.itemsize > 2:
+        return False
+    sample = np.diff(image[:: -(-len(image) // _SAMPLED_ROWS)], axis=1)
+    return len(zlib.compress(sample.tobytes(), 1)) < _WORTHWHILE * sample.nbytes
 
 
 def _pages(images: Sequence[Image], planar: bool) -> Iterator[Image]:

@@ -28,6 +28,9 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 _FOCUS = "ZIQ"
 # Micro-Manager's stage positions.
 _POSITION = "R"
+# A plain plane this large is mapped, not copied. No stack of those is kept in memory, so its
+# file is held only while it is worked on.
+_MAPPED_BYTES = 2**26
 
 
 class _Plane(NamedTuple):
@@ -37,8 +40,8 @@ class _Plane(NamedTuple):
     size: int
     # ImageJ's largest files describe only their first page. Then this is where the pixels start.
     offset: int | None = None
-    # If those pixels are plain gray values in one piece: their shape, and their type in the file.
-    plain: tuple[tuple[int, int], np.dtype[Any]] | None = None
+    # If those pixels are plain gray or RGB in one piece: their shape, and their type in the file.
+    plain: tuple[tuple[int, ...], np.dtype[Any]] | None = None
     # Where its tags lie, if known. It spares following the links of all pages before it.
     tags: int | None = None
 
@@ -166,13 +169,15 @@ def _plane(path: Path, page: TiffPage | TiffFrame, size: int) -> _Plane:
     """Parsing the file anew takes longer than reading a plane that needs no decoding."""
     key, starts = page.keyframe, page.dataoffsets
     assert key is not None
-    gray = key.photometric == PHOTOMETRIC.MINISBLACK and key.ndim == 2 and key.size == size
+    shape = key.imagelength, key.imagewidth, key.samplesperpixel
+    layout = key.photometric, key.axes, key.samplesperpixel
+    simple = layout in ((PHOTOMETRIC.MINISBLACK, "YX", 1), (PHOTOMETRIC.RGB, "YXS", 3))
     dtype = np.dtype(key.parent.byteorder + np.dtype(key.dtype).char)
     ends = np.add(starts, page.databytecounts)
     whole = sum(page.databytecounts) == key.nbytes and np.array_equal(starts[1:], ends[:-1])
     usual = key.bitspersample == 8 * dtype.itemsize and dtype.name not in ("bool", "float16")
-    if gray and whole and usual and key.is_final:
-        return _Plane(path, page.index, size, starts[0], ((key.shape[0], key.shape[1]), dtype))
+    if simple and key.size == size and whole and usual and key.is_final:
+        return _Plane(path, page.index, size, starts[0], (shape, dtype))
     return _Plane(path, page.index, size, tags=page.offset)
 
 
@@ -222,10 +227,13 @@ def _decode(planes: Sequence[_Plane], measured: bool) -> Image:
 def _read(plane: _Plane, measured: bool, as_colour: bool) -> Image:
     """(rows, columns, samples). A microscope's channel is data, whatever palette it is shown in."""
     if plane.plain:
-        values = np.fromfile(plane.path, plane.plain[1], plane.size, offset=plane.offset or 0)
-        if values.size < plane.size:
+        (shape, dtype), start = plane.plain, plane.offset or 0
+        size = plane.size * dtype.itemsize
+        if plane.path.stat().st_size < start + size:
             raise ValueError("pixels are missing.")
-        return values.reshape(*plane.plain[0], 1)
+        if size > _MAPPED_BYTES and start % dtype.itemsize == 0:
+            return np.asarray(np.memmap(plane.path, dtype, "c", start, shape))
+        return np.fromfile(plane.path, dtype, plane.size, offset=start).reshape(shape)
     with TiffFile(plane.path) as file:
         if plane.tags and plane.page:
             file.filehandle.seek(plane.tags)
@@ -241,8 +249,8 @@ def _read(plane: _Plane, measured: bool, as_colour: bool) -> Image:
             samples = page.asarray(maxworkers=1)
         else:
             file.filehandle.seek(plane.offset)
-            dtype = file.byteorder + np.dtype(page.dtype).char
-            samples = file.filehandle.read_array(dtype, page.size)
+            stored = file.byteorder + np.dtype(page.dtype).char
+            samples = file.filehandle.read_array(stored, page.size)
         # tifffile's full shape: separate samples, depth, rows, columns, interleaved samples.
         separate, _, rows, columns, _ = page.shaped
         samples = np.moveaxis(samples.reshape(separate, rows, columns, -1), 0, 2)
