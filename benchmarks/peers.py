@@ -7,6 +7,7 @@ docs/evaluation/benchmarks.md.
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from typing import NamedTuple
 
 PEERS = Path(os.environ.get("FUSEKIT_PEERS", "peers")).resolve()
 OUTPUT = Path(__file__).with_name("output")
+FUSEKIT = sys.executable, "-m", "fusekit"
 GUIDE = "docs/evaluation/benchmarks.md"
 
 _SHINE_STACKER = """
@@ -36,11 +38,8 @@ shutil.copy(next(Path("stack").iterdir()), output)
 _ENFUSE = "enfuse --exposure-weight=0 --saturation-weight=0 --contrast-weight=1 --hard-mask"
 
 
-def _fusekit(python: Path | str) -> Callable[[Path, Path, bool], list]:
-    return lambda frames, output, align: [
-        *(python, "-m", "fusekit", "run", frames, "-o", output),
-        *([] if align else ["--no-align"]),
-    ]
+def _fusekit(frames: Path, output: Path, align: bool) -> list:
+    return [*FUSEKIT, "run", frames, "-o", output, *([] if align else ["--no-align"])]
 
 
 def _focusweave(frames: Path, output: Path, align: bool) -> list:
@@ -71,22 +70,23 @@ def _enfuse(frames: Path, output: Path, align: bool) -> list:
 
 
 COMMANDS = {
-    "fusekit": _fusekit(sys.executable),
+    "fusekit": _fusekit,
     "focusweave": _focusweave,
     "openfocus-pyramid": _openfocus("openfocus_c"),
     "openfocus-guided": _openfocus("guided_filter"),
     "shinestacker": _shine_stacker,
     "enfuse": _enfuse,
 }
-# The last release, which is measured only for its speed.
-RELEASE = "fusekit-0.1.0"
-_RUNNABLE = COMMANDS | {RELEASE: _fusekit(PEERS / RELEASE / "bin/python")}
 
 
 class Cost(NamedTuple):
     wall_seconds: float
     cpu_seconds: float
     peak_gigabytes: float
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def run(
@@ -101,7 +101,18 @@ def run(
     """Stack a folder; None if that takes over `patience` seconds. A failure stops the benchmark."""
     output.parent.mkdir(parents=True, exist_ok=True)
     output.unlink(missing_ok=True)
-    command = [*map(str, _RUNNABLE[stacker](frames.resolve(), output.resolve(), align)), *options]
+    command = [*COMMANDS[stacker](frames.resolve(), output.resolve(), align), *options]
+    cost = measured(command, patience, environment)
+    if cost and not output.exists():
+        raise SystemExit(f"{stacker} wrote nothing for {frames}.")
+    return cost
+
+
+def measured(
+    words: Sequence[object], patience: float = 3600, environment: Mapping[str, str] = {}
+) -> Cost | None:
+    """Run any command, in an empty folder."""
+    command = list(map(str, words))
     # Users' installations have their bytecode saved.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
     if not shutil.which(command[0]):
@@ -123,7 +134,7 @@ def run(
         wall = time.perf_counter() - began
         if wall >= patience:
             return None
-        if status or not output.exists():
+        if status:
             log.seek(0)
-            raise SystemExit(f"{stacker} failed on {frames}:\n{log.read()[-2000:]}")
+            raise SystemExit(f"{' '.join(command)} failed:\n{log.read()[-2000:]}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)

@@ -58,7 +58,7 @@ def main(names: list[str]) -> int:
         case, limit, control = known[name]
         with tempfile.TemporaryDirectory() as work:
             fused = partial(tool("faults").fuse, FUSEKIT, work)
-            faults = [case(fused)] + ([case(fused, **control)] if control else [])
+            faults = [float(case(fused, **each)) for each in [{}] + [control] * bool(control)]
         missed |= max(faults) > limit
         cells = [f"{fault:.2f}" + " (missed)" * (fault > limit) for fault in faults] + [""]
         print(f"| `{name}` | {MEASURES[name]} | {' | '.join(cells[:2])} | {limit} |", flush=True)

@@ -1,22 +1,43 @@
-"""Time and memory of aligning and fusing 12 JPEGs of 24 MP: `stack_cost [--deep] [PEER...]`."""
+"""Time and memory on 12 frames of 24 MP, beside focusweave: `stack_cost [--repeats N]`."""
 
 import argparse
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
+import numpy as np
+import tifffile
 
 from benchmarks import peers
-from benchmarks.datasets import folder, resized_stack
+from benchmarks.datasets import resized_stack
 
 SIZE, COPIES = (6000, 4000), 10
-# The most that is allowed: a share of each peer's wall and CPU time, and the peak memory.
-TIME_SHARE, GIGABYTES = 0.35, 1.0
-# A peer is stopped after this many times fusekit's wall time.
-PATIENCE = 10
+
+
+class Row(NamedTuple):
+    stacker: str
+    frames: str
+    # The name of the output, and any other options.
+    words: str
+    # The row whose wall time it is set against, the most that it may take of that, and of memory.
+    against: str = ""
+    share: float = np.inf
+    gigabytes: float = np.inf
+
+
+ROWS = {
+    "focusweave, JPEG": Row("focusweave", "short", "a.jpg"),
+    "JPEG": Row("fusekit", "short", "a.jpg", "focusweave, JPEG", 0.30, 1.0),
+    "focusweave, 16-bit TIFF": Row("focusweave", "wide", "a.tif"),
+    "16-bit TIFF": Row("fusekit", "wide", "a.tif", "focusweave, 16-bit TIFF", 0.33, 1.1),
+    "`--recipe mfcrf`": Row("fusekit", "short", "a.jpg --recipe mfcrf", "focusweave, JPEG", 1.0),
+    "`--depth`": Row("fusekit", "short", "a.jpg --depth b.png", "JPEG", 1.2),
+    "`--bits 16`": Row("fusekit", "short", "a.tif --bits 16", "JPEG", 1.2),
+    "`--stereo`": Row("fusekit", "short", "a.jpg --stereo b.jpg", "JPEG", 1.5),
+}
 
 
 def short_stack(root: Path) -> Path:
@@ -33,42 +54,44 @@ def make_stacks(root: Path) -> tuple[Path, Path]:
     return short, deep
 
 
-def decoding_seconds(frames: Path) -> float:
-    """The CPU time of decoding each frame once, which no stacker can avoid."""
-    began = time.thread_time()
-    for path in frames.iterdir():
-        cv2.imread(str(path))
-    return time.thread_time() - began
+def widen(short: Path, wide: Path) -> None:
+    """Uncompressed, and with noise in the low bits, as a developed RAW file has."""
+    wide.mkdir()
+    rng = np.random.default_rng(0)
+    for path in sorted(short.iterdir()):
+        frame = cv2.imread(str(path))[..., ::-1] * np.uint16(256)
+        frame += rng.integers(0, 256, frame.shape, np.uint8)
+        tifffile.imwrite(wide / f"{path.stem}.tif", frame)
+
+
+def cost_of(row: Row, root: Path) -> peers.Cost:
+    name, *options = row.words.split()
+    return peers.run(row.stacker, root / row.frames, root / name, True, options=options)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peers", nargs="*", help=f"Any of {', '.join(list(peers.COMMANDS)[1:])}.")
-    parser.add_argument("--deep", action="store_true", help="Also fuse ten times the frames.")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as root:
-        (short, deep), output = make_stacks(Path(root)), Path(root, "fused.jpg")
-        # Compiles the kernels, which happens once in the life of an installation.
-        peers.run("fusekit", folder("stacks/pcb7"), output, align=True)
-        ours = peers.run("fusekit", short, output, align=True)
-        patience = PATIENCE * ours.wall_seconds
-        rivals = {name: peers.run(name, short, output, True, patience) for name in args.peers}
-        decoding = decoding_seconds(short)
-        many = peers.run("fusekit", deep, output, align=True) if args.deep else None
-
-    print("| Stacker | Wall time | CPU time | Peak memory |\n|---|---|---|---|")
-    rows = {"fusekit": ours, **rivals} | ({"fusekit, 120 frames": many} if many else {})
-    for name, cost in rows.items():
-        if cost is None:
-            print(f"| {name} | stopped at {PATIENCE}× | | |")
-            continue
-        wall, cpu = (f"{cost[i]:.1f} s ({cost[i] / ours[i]:.2f}×)" for i in (0, 1))
-        print(f"| {name} | {wall} | {cpu} | {cost.peak_gigabytes:.2f} GB |")
-    print(f"| Decoding each frame once | | {decoding:.1f} s ({decoding / ours[1]:.2f}×) | |")
-    finished = [cost for cost in rivals.values() if cost]
-    quick = all(ours[i] <= TIME_SHARE * cost[i] for cost in finished for i in (0, 1))
-    scales = not many or (many.wall_seconds <= 12 * ours.wall_seconds and many.peak_gigabytes <= 2)
-    return 0 if quick and scales and ours.peak_gigabytes <= GIGABYTES else 1
+    parser.add_argument("--repeats", type=int, default=5)
+    repeats = parser.parse_args().repeats
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        widen(make_stacks(root)[0], root / "wide")
+        rounds = [[cost_of(row, root) for row in ROWS.values()] for _ in range(repeats)]
+        costs = dict(zip(ROWS, map(peers.median, zip(*rounds, strict=True)), strict=True))
+        rows = ROWS | {"120 JPEGs, once": Row("fusekit", "deep", "a.jpg", "JPEG", 12, 2)}
+        costs |= {name: cost_of(row, root) for name, row in rows.items() if name not in costs}
+    print("| Work | Wall time | CPU time | Peak memory | Against | Ratio | Target |")
+    print("|---" * 7 + "|")
+    met = True
+    for name, row in rows.items():
+        wall, cpu, peak = costs[name]
+        verdict = "| |"
+        if row.against:
+            ratio = wall / costs[row.against].wall_seconds
+            met &= (passed := ratio <= row.share and peak <= row.gigabytes)
+            verdict = f"{row.against} | {ratio:.2f} | {row.share}{'' if passed else ' (missed)'}"
+        print(f"| {name} | {wall:.1f} s | {cpu:.1f} s | {peak:.2f} GB | {verdict} |")
+    return int(not met)
 
 
 if __name__ == "__main__":

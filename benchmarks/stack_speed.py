@@ -18,22 +18,22 @@ SMALL = {
     "amber-0.2": ("amber9", (548, 365), 9),
 }
 # The most that is allowed, as factors of focusweave's wall time.
-MEAN_LIMIT, EVERYDAY_LIMIT, SMALL_LIMIT = 0.8, 1.5, 2.5
+MEAN_LIMIT, EVERYDAY_LIMIT, SMALL_LIMIT = 0.55, 1.0, 2.5
 
 
-def best_costs(frames: Path, output: Path, repeats: int) -> list[peers.Cost]:
-    """The quickest run of fusekit and of focusweave, which take turns."""
+def usual_costs(frames: Path, output: Path, repeats: int) -> list[peers.Cost]:
+    """The median costs of fusekit and of focusweave, which take turns."""
     rounds = [
         [peers.run(name, frames, output, align=True) for name in ("fusekit", "focusweave")]
         for _ in range(repeats)
     ]
-    return [min(costs) for costs in zip(*rounds, strict=True)]
+    return [peers.median(costs) for costs in zip(*rounds, strict=True)]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stacks", nargs="*", help=f"Default: {', '.join([*SMALL, *EVERYDAY])}.")
-    parser.add_argument("--repeats", type=int, default=2, help="A first run may have to compile.")
+    parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     ratios = {}
     print("| Stack | Frames | fusekit | focusweave | Ratio | Ratio of CPU time |")
@@ -45,7 +45,7 @@ def main() -> int:
                 frames = resized_stack(source, size, Path(root, name), count)
             else:
                 frames = folder(f"stacks/{name}")
-            ours, theirs = best_costs(frames, Path(root, "fused.jpg"), args.repeats)
+            ours, theirs = usual_costs(frames, Path(root, "fused.jpg"), args.repeats)
             stack, ratios[name] = open_stack(frames), ours.wall_seconds / theirs.wall_seconds
             print(
                 f"| `{name}` | {len(stack)} × {stack.shape[0] * stack.shape[1] / 1e6:.1f} MP "

@@ -137,7 +137,7 @@ def measurement_bytes(cells: int, labels: int) -> int:
 
 
 def for_composing(stack: Stack, recipe: Recipe) -> Stack:
-    """Unless a budget was given, a large picture is composed in two passes, at half the peak."""
+    """Unless a budget was given, a large picture is composed in parts, which lowers the peak."""
     if recipe.max_memory:
         return stack
     values = math.prod(stack.shape) * stack.format.channels
