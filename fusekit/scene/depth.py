@@ -144,8 +144,8 @@ def measure_depth(
             weights = focus.certainty * sharpness.ownership(colours, stack.grain(cell))
             unsharp = sharpness.never_sharp(focus, colours, links)
             around = sharpness.surroundings(unsharp, focus, weights)
-            weights *= ~around | (focus.certainty == 1)
-            layers = find_layers(focus, weights, links, around, farthest)
+            weights *= ~unsharp | (focus.certainty == 1)
+            layers = find_layers(focus, weights, links, unsharp, around, farthest)
             depths, confidences = fit_surface(focus, weights, layers)
             backdrop = around & (layers == farthest)
             confidences[backdrop] = 0

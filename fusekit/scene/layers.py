@@ -19,16 +19,18 @@ LABEL, BACKDROP = 0.05, 0.2
 
 
 def find_layers(
-    focus: Focus, weights: Floats, links: Links, surroundings: Mask, farthest: int
+    focus: Focus, weights: Floats, links: Links, unsharp: Mask, surroundings: Mask, farthest: int
 ) -> Ints:
     """Each cell's frame. It pays for the detail that this has less than its label's."""
     last = focus.count - 1
     places = np.linspace(0, last, min(focus.count, MAX_LAYERS)).round().astype(np.int32)
     costs = np.empty((*weights.shape, len(places)), np.float32)
     own, labels = focus.level(focus.labels), focus.labels.astype(np.float32)
+    # Where nothing is sharp, the labels follow noise.
+    pull = ~unsharp * np.float32(LABEL / last)
     for layer, place in enumerate(places.tolist()):
         loss = (own - focus.level(place)).clip(0, MOST_LOSS)
         loss *= np.where(np.abs(labels - farthest) > abs(place - farthest), np.float32(BEHIND), 1)
-        costs[..., layer] = weights * loss + np.abs(labels - place) * (LABEL / last)
+        costs[..., layer] = weights * loss + np.abs(labels - place) * pull
         costs[..., layer] += surroundings * np.float32(BACKDROP * abs(place - farthest) / last)
     return np.asarray(places[cut(costs, links, SEAM / focus.activity.cell)])

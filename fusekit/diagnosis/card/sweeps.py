@@ -74,7 +74,12 @@ def shaken(maps: Floats) -> set[int]:
     lost = (np.minimum(before, after) - own).mean(axis=1)
     gained = (own - np.maximum(before, after)).clip(0).mean(axis=1)
     found = (lost > JITTER + 2 * np.abs(after - before).mean(axis=1)) & (gained < lost / 20)
-    return set((np.flatnonzero(found) + 1).tolist())
+    # Shake does not repeat itself, but the blurred first shot of a take does.
+    return {
+        at
+        for at in (np.flatnonzero(found) + 1).tolist()
+        if (np.abs(maps - maps[at]).mean(axis=1) < lost[at - 1] / 4).sum() == 1
+    }
 
 
 def sharp_twice(first: Floats, second: Floats) -> Floats:
