@@ -14,7 +14,7 @@ from fusekit.imaging.blurring import blur
 from fusekit.scene.focus import Focus
 
 # In cells: the side of the tiles in which jumps are gathered, and what is seen round each jump.
-TILE, MARGIN = 40, 12
+TILE, MARGIN = 40, 16
 # In cells: how near to a near part the far side must be textured, and how broad that part must be.
 REACH, BROAD = 5, 7
 # The most of its detail above the noise that the far side keeps in the near frame.

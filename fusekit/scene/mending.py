@@ -32,7 +32,7 @@ LEAST_SUPPORT = 0.6
 # The lens is fitted to at most so many of the tiles that share their two frames.
 FITTED = 3
 # Pictures differ, and a frame has detail, beyond this many standard deviations of the noise.
-NOTICED = 1.5
+NOTICED = 2.5
 
 
 class _Site(NamedTuple):

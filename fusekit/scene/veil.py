@@ -21,7 +21,7 @@ RESOLUTION = 5
 # detail in which the frames differ.
 MOST_UNEXPLAINED = 0.52
 # Of all that they differ by, it may leave the first of these. At the second, nothing is unveiled.
-TRUSTED = (0.35, 0.7)
+TRUSTED = (0.5, 0.85)
 # An error in the far side has about this many times the energy that the near frame shows of it.
 BLURRED_AWAY = 3.0
 # The change is begun, and made in full, where it takes away these shares of the misfit.
