@@ -38,7 +38,8 @@ RULES: dict[str, dict[str, object]] = {
     "exposure": {"prepare": "order+align+marks"},
     "strays": {"prepare.misfits": "keep"},
     "local flow": {"prepare.motion": "perspective"},
-    PLAIN: {"prepare": "order+align", "unary": "ratio"},
+    "outlines": {"scene.outlines": False},
+    PLAIN: {"prepare": "order+align", "unary": "ratio", "scene.outlines": False},
 }
 # Smaller differences are chance: in parts per thousand of the detailed area, and in dB.
 LOSS, GAIN = 0.5, 0.05
