@@ -97,6 +97,11 @@ def kept_scales(stack: Stack) -> set[int]:
     return {1} if _is_small(stack) else set()
 
 
+def decodes_again(stack: Stack, recipe: Recipe) -> bool:
+    """Whether several passes would each decode the frames."""
+    return not (_is_small(stack) or recipe.method or is_slide(stack))
+
+
 def measuring_scales(stack: Stack, recipe: Recipe) -> set[int]:
     """The scale at which sharpness is measured, if it takes at most a quarter of what is spare."""
     if by_regions(stack, recipe):

@@ -19,6 +19,7 @@ from fusekit.pipeline.channels import channel_of, own_recipes
 from fusekit.pipeline.composition import compose_labelled
 from fusekit.pipeline.end_to_end import run_method
 from fusekit.pipeline.energy import EnergyBuilder, build_energy, measure_activity
+from fusekit.pipeline.parking import spared
 from fusekit.pipeline.preparation import diagnosed, prepare
 from fusekit.pipeline.regions import fuse_by_regions
 from fusekit.pipeline.survey import keeping_only
@@ -173,7 +174,10 @@ class Fusion:
 
 def fuse(frames: Frames, recipe: Recipe) -> Fusion:
     with collecting() as notices:
-        fusion = fuse_prepared(prepare(open_stack(frames), recipe), recipe)
+        stack = open_stack(frames)
+        if budget.decodes_again(stack, recipe):
+            stack = spared(stack)
+        fusion = fuse_prepared(prepare(stack, recipe), recipe)
     return replace(fusion, notices=tuple(notices))
 
 

@@ -1,50 +1,23 @@
 """Frames that are decoded once into a scratch file, so that any region is quick to read."""
 
-import mmap
-import tempfile
-import weakref
-from dataclasses import replace
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from fusekit.arrays import Image
+from fusekit.errors import OutputError
 from fusekit.frames.frame import Frame
 from fusekit.frames.photograph import Photograph
-from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
+from fusekit.pipeline.scratch import Scratch, cache_room
 from fusekit.runtime import progress
-from fusekit.runtime.atomic import scratch_file, unwritable
 
-# So many rows are copied at a time.
-_ROWS = 256
-
-
-class Scratch:
-    """Arrays in a file of the system's temporary folder, which goes with its last user."""
-
-    def __init__(self) -> None:
-        self._folder = Path(tempfile.gettempdir())
-        self._file = scratch_file(self._folder / "fusekit")
-        weakref.finalize(self, self._file.close)
-
-    def begin(self) -> int:
-        """The place of a new array."""
-        end = self._file.tell()
-        return self._file.seek(end + -end % mmap.ALLOCATIONGRANULARITY)
-
-    def append(self, rows: Image) -> None:
-        with unwritable(self._folder):
-            for strip in Region.whole(rows.shape).strips(_ROWS):
-                self._file.write(np.ascontiguousarray(rows[strip.slices]).data)
-            self._file.flush()
-
-    def array(self, place: int, shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Image:
-        """Only the parts that are used take memory, and only while the array lives."""
-        size = int(np.prod(shape, dtype=np.int64)) * dtype.itemsize
-        mapped = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=place)
-        return np.frombuffer(mapped, dtype).reshape(shape)
+# Decoding is slow if a byte takes longer, in seconds. A JPEG takes half of this, and RAW ten times.
+SLOW = 4e-9
 
 
 def parked(stack: Stack) -> Stack:
@@ -64,3 +37,56 @@ def parked(stack: Stack) -> Stack:
 
     moved = {frame: park(frame) for frame in progress.track(slow, "Unpacking frames", len(slow))}
     return stack.with_frames([moved.get(frame, frame) for frame in stack.frames])
+
+
+def spared(stack: Stack) -> Stack:
+    """The same stack, whose frames are parked if they prove slow to decode and there is room."""
+    lot = _Lot()
+
+    def spare(frame: Frame) -> Frame:
+        decode = _Spared(frame.photograph.decode, lot)
+        return replace(frame, photograph=replace(frame.photograph, decode=decode))
+
+    return stack.with_frames(list(map(spare, stack.frames)))
+
+
+class _Lot:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._scratch: Scratch | None = None
+        self._room: int | None = None
+
+    def park(self, image: Image) -> Callable[[], Image] | None:
+        """What reads it back, unless there is no room."""
+        with self._lock, suppress(OSError, OutputError):
+            if self._room is None:
+                (folder, room), self._room = cache_room(), 0
+                self._scratch, self._room = Scratch(folder), room
+            if self._scratch and image.nbytes <= self._room:
+                # If the disk is full, nothing more is tried.
+                left, self._room = self._room - image.nbytes, 0
+                place = self._scratch.begin()
+                self._scratch.append(image)
+                self._room = left
+                return partial(self._scratch.array, place, image.shape, image.dtype)
+        return None
+
+
+@dataclass
+class _Spared:
+    decode: Callable[[], Image]
+    lot: _Lot
+    parked: Callable[[], Image] | None = None
+
+    def __call__(self) -> Image:
+        if self.parked:
+            return self.parked()
+        began = time.perf_counter()
+        image = self.decode()
+        if time.perf_counter() - began > SLOW * image.nbytes:
+            self.parked = self.lot.park(image)
+        return image
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The file stays with this process.
+        return partial, (self.decode,)

@@ -21,7 +21,8 @@ from fusekit.mrf import Energy, Solution
 from fusekit.pipeline import budget
 from fusekit.pipeline.composition import compose_labelled
 from fusekit.pipeline.energy import build_energy
-from fusekit.pipeline.parking import Scratch, parked
+from fusekit.pipeline.parking import parked
+from fusekit.pipeline.scratch import Scratch
 from fusekit.recipes.recipe import Recipe
 from fusekit.registry.contracts import checked_solve
 from fusekit.runtime import progress, threads

@@ -5,7 +5,6 @@ The files have no names. The system frees them when they are closed or the proce
 
 import math
 import os
-import shutil
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -15,7 +14,6 @@ from functools import partial
 from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from fusekit.arrays import Image
 from fusekit.errors import OutputError
@@ -23,9 +21,9 @@ from fusekit.frames.frame import Frame
 from fusekit.frames.photograph import Photograph
 from fusekit.frames.stack import Stack
 from fusekit.imaging.resampling import shrink
+from fusekit.pipeline.scratch import cache_room
 from fusekit.runtime.atomic import scratch_file
 
-MAX_BYTES = 4 * 10**9
 # Each photograph is an open file, and macOS allows a process 256 of those.
 MAX_FILES = 96
 # The most pixels in one overview, and the most bytes in all of them.
@@ -52,16 +50,13 @@ class _MappedImage(NamedTuple):
 
 
 class FrameCache:
-    """Holds at most MAX_BYTES, and half of the free space. Without room, frames are decoded.
+    """Holds what `cache_room` allows. Without room, frames are decoded.
 
     It keeps the photographs that were used last and, with an `overview_scale`, all of them reduced.
     """
 
     def __init__(self, overview_scale: int = 1) -> None:
-        self._folder, self._room = user_cache_path("fusekit", appauthor=False), 0
-        with suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            self._room = min(MAX_BYTES, shutil.disk_usage(self._folder).free // 2)
+        self._folder, self._room = cache_room()
         # By frame number, from the least recently used.
         self._entries: OrderedDict[int, _MappedImage] = OrderedDict()
         # These share one file.

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from fusekit import Editor, Recipe, fuse
 from fusekit.errors import InputError, OutputError
-from fusekit.retouch import cache, retoucher
+from fusekit.retouch import retoucher
 from fusekit.synthetic import render, scene
 from tests.editor.conftest import SHAPE
 
@@ -308,9 +308,9 @@ def test_the_cache_keeps_to_its_size_changes_nothing_and_leaves_nothing(
     photos, monkeypatch, tmp_path, room
 ):
     monkeypatch.setattr("fusekit.pipeline.budget.KEPT_BYTES", 0)
-    monkeypatch.setattr(cache, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "cache")
     scribble(roomy := Editor(photos))
-    monkeypatch.setattr(cache, "MAX_BYTES", size := room * roomy.image().nbytes)
+    monkeypatch.setattr("fusekit.pipeline.scratch.MAX_BYTES", size := room * roomy.image().nbytes)
     with Editor(photos) as editor:
         scribble(editor)
         assert editor.cache.size == size
