@@ -20,6 +20,7 @@ from fusekit.registry.contracts import checked_solve
 from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.solvers import Solver
+from fusekit.solvers.forms.pairwise import over_labels
 
 # Tiles are solved apart, each with this much of its surroundings; in pixels.
 TILE, OVERLAP = 256, 8
@@ -129,7 +130,7 @@ def _energy_between(
     unary = builder.unary_from(measured, region)
     allowed = (labels >= lowest[..., None]) & (labels <= highest[..., None])
     # Where alignment has left none of the allowed frames, any other is better than nothing.
-    allowed |= ~(allowed & np.isfinite(unary)).any(axis=-1, keepdims=True)
+    allowed |= ~over_labels(np.logical_or, allowed & np.isfinite(unary))[..., None]
     terms = [
         GridPairs(term.weights, term.cost[span, span])
         for term in builder.terms_from(measured, region)

@@ -1,5 +1,6 @@
 """Pairwise energies in the one form that the cut-based solvers work on."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -104,9 +105,16 @@ def capped(unary: Floats, reach: Floats) -> Floats:
     return np.minimum(above_least(unary), ceiling[..., None])
 
 
+def over_labels(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """Reduce the last axis. NumPy's own way is ten times slower if that axis is short."""
+    if values.shape[-1] > 16:
+        return np.asarray(combine.reduce(values, axis=-1))
+    return np.asarray(reduce(combine, np.moveaxis(values, -1, 0)))
+
+
 def above_least(costs: Floats) -> Floats:
     """Costs less the least along their last axis, or zeros where all are infinite."""
-    least = costs.min(axis=-1, keepdims=True)
+    least = over_labels(np.minimum, costs)[..., None]
     above = np.zeros_like(costs)
     np.subtract(costs, least, above, where=least < np.inf)
     return above
