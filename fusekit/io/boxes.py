@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import BinaryIO
 
 _HEAD = struct.Struct(">I4s")
@@ -33,3 +34,9 @@ def boxes_in(
             yield from boxes_in(file, start, parents, wanted, file.tell() + parents[name])
         elif wanted(name):
             yield name, file.read(start - file.tell())
+
+
+def begins_with_type(path: Path) -> bool:
+    """Whether the first box is `ftyp`. Phones and messengers convert to JPEG and keep the name."""
+    with path.open("rb") as file:
+        return file.read(8)[4:] == b"ftyp"

@@ -11,9 +11,10 @@ import numpy as np
 from PIL import Image as Pillow
 
 from fusekit.arrays import Floats, Image, Mask
+from fusekit.frames.cells import interpolated
 from fusekit.frames.format import LUMA
 from fusekit.frames.frame import Frame
-from fusekit.frames.region import Region, crop
+from fusekit.frames.region import Region
 from fusekit.imaging.resampling import shrink
 from fusekit.imaging.values import cast
 from fusekit.outputs.parallax import draw_view
@@ -210,10 +211,7 @@ def _unveil(behind: Image, front: Image, hidden: Mask, reach: int) -> None:
 
     def unveil(tile: Region) -> None:
         if (here := hidden[tile.slices]).any():
-            seen = tile.reduced(cell).grown(1)
-            large = cv2.resize(crop(terms, seen), None, fx=cell, fy=cell)
-            own, pixels = large[tile.relative_to(seen.enlarged(cell)).slices], behind[tile.slices]
-            own = own[here]
+            own, pixels = interpolated(terms, cell, tile)[here], behind[tile.slices]
             pixels[here] = cast(own[:, :1] * pixels[here] + own[:, 1:], np.uint8)
 
     threads.parallel_map(unveil, Region.whole(hidden.shape).tiles(2 * STRIP_ROWS, 4 * STRIP_ROWS))

@@ -11,6 +11,7 @@ import numpy as np
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.composers import Labelling
 from fusekit.errors import InputError
+from fusekit.frames.cells import interpolated
 from fusekit.frames.region import Region, crop
 from fusekit.frames.stack import Stack
 from fusekit.imaging.resampling import reduce
@@ -42,8 +43,6 @@ def with_background(
     stack: Stack, image: Image, labels: Labelling, position: int, unsharp: Mask, cell: int
 ) -> tuple[Image, Labelling]:
     """`unsharp` says for cells of side `cell` where no frame is sharp."""
-    import cv2
-
     frame, picture, whole = (
         stack.frames[position].loaded(),
         np.atleast_3d(image),
@@ -65,9 +64,7 @@ def with_background(
     opacity = _opacity(unsharp, frame.covers(columns[None], rows[:, None]), differences)
 
     def blend(strip: Region) -> None:
-        seen = strip.reduced(cell).grown(1)
-        large = cv2.resize(crop(opacity, seen), None, fx=cell, fy=cell)
-        share = large[strip.relative_to(seen.enlarged(cell)).slices]
+        share = interpolated(opacity, cell, strip)
         pixels[strip.slices][share > 1 / 2] = position
         if stack.diagnosis.subject == "sections":
             # Measured values are never mixed.

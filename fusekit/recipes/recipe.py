@@ -1,15 +1,13 @@
 """A method of fusion: one choice of component for each slot of the pipeline."""
 
-import math
 import os
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 import tomli_w
-from pydantic import ByteSize, TypeAdapter
 
 from fusekit.activity import Estimator
 from fusekit.composers import Composer
@@ -22,9 +20,18 @@ from fusekit.prepare import Step
 from fusekit.priors import Prior
 from fusekit.recipes.cells import Cells
 from fusekit.recipes.migration import migrated, migrated_unary
-from fusekit.recipes.ranges import range_text
+from fusekit.recipes.scalars import scalar
 from fusekit.recipes.scene import SceneWork
-from fusekit.recipes.specs import NONE, ORIGIN, build, build_many, describe, updated
+from fusekit.recipes.specs import (
+    NONE,
+    build,
+    build_many,
+    describe,
+    set_parameter,
+    texts,
+    updated,
+    without_folders,
+)
 from fusekit.registry import discovery
 from fusekit.registry.component import Component
 from fusekit.solvers import Solver
@@ -49,8 +56,6 @@ SLOTS: dict[str, type[Component]] = {
 }
 # The slots that an end-to-end method stands in for.
 MODEL_SLOTS = ("activity", "unary", "prior", "solver", "composer")
-# The verdicts of the diagnosis that a recipe may give, with their values besides "auto".
-_VERDICTS = {"subject": get_args(Subject), "nearest": get_args(End)}
 # Those that concern one stack's own frames, and are stored only if they are set.
 _OPTIONAL = ("range", "background")
 _SCALARS = ("name", "description", "subject", "nearest", "noise", "max_memory", *_OPTIONAL)
@@ -146,7 +151,7 @@ class Recipe:
         """Fill slots with components, classes, names or tables; or lists of them where allowed."""
         if self.choices:
             own = {
-                key: _scalar(key, slots[key])
+                key: scalar(key, slots[key])
                 for key in ("name", "description", "subject")
                 if key in slots
             }
@@ -159,7 +164,7 @@ class Recipe:
                 many = isinstance(getattr(self, key), tuple)
                 changes[key] = build_many(SLOTS[key], value) if many else build(SLOTS[key], value)
             elif key in _SCALARS:
-                changes[key] = _scalar(key, value)
+                changes[key] = scalar(key, value)
             elif key == "channels":
                 changes[key] = _channels(value, Path(), ())
             elif key in _TABLES:
@@ -197,7 +202,7 @@ class Recipe:
             raise self.lacks(f"`{slot}`")
         held = getattr(self, slot)
         many = isinstance(held, tuple)
-        changed = _set_parameter(held if many else (held,) if held else (), slot, rest, value)
+        changed = set_parameter(held if many else (held,) if held else (), slot, rest, value)
         recipe = self.replace(**{slot: changed if many else changed[0]})
         if not align and recipe != self and recipe.unaligned() == self.unaligned():
             raise RecipeError(f"'{key}' is part of alignment, which is turned off.")
@@ -215,8 +220,8 @@ class Recipe:
         recipes = [self, *(each for _, each in self.choices if isinstance(each, Recipe))]
         recipes += [own for _, own in self.channels]
         described = [describe(getattr(each, slot)) for each in recipes for slot in each.slots]
-        texts = dict.fromkeys(_texts(described))
-        return [Path(text) for text in texts if os.path.isfile(text)]  # noqa: PTH113
+        named = dict.fromkeys(texts(described))
+        return [Path(text) for text in named if os.path.isfile(text)]  # noqa: PTH113
 
     def to_toml(self, folders: bool = True) -> str:
         """Every slot and parameter spelt out, so that the text loads as an equal recipe.
@@ -245,73 +250,11 @@ class Recipe:
             document["channels"] = {key: own._document(folders) for key, own in self.channels}
         document = {key: each for key, each in document.items() if each or key not in _OPTIONAL}
         if not folders:
-            document |= {slot: _without_folders(document[slot]) for slot in self.slots}
+            document |= {slot: without_folders(document[slot]) for slot in self.slots}
         return document
 
 
 RecipeSpec: TypeAlias = Recipe | str | os.PathLike[str] | Method | type[Method]
-
-
-def _texts(value: Any) -> Iterator[str]:
-    """The values of the text parameters in described components."""
-    if isinstance(value, dict):
-        value = [item for key, item in value.items() if key not in ("name", ORIGIN)]
-    if isinstance(value, list):
-        yield from (text for item in value for text in _texts(item))
-    elif isinstance(value, str):
-        yield value
-
-
-def _without_folders(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_folders(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_folders(item) for item in value]
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
-
-
-def _scalar(key: str, value: Any) -> Any:
-    if key in ("name", "description") or (key, value) == ("noise", "auto"):
-        return str(value)
-    if key == "range":
-        return range_text(value)
-    if key == "background":
-        return "" if value is None else Path(str(value)).name
-    if key in _VERDICTS:
-        if value not in ("auto", *_VERDICTS[key]):
-            raise RecipeError(
-                f"{key} must be {' or '.join(_VERDICTS[key])}, or auto, not {value!r}."
-            )
-        return value
-    try:
-        number = _gigabytes(value) if key == "max_memory" else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not 0 <= number < 1e30:
-        wanted = "'auto' or a standard deviation" if key == "noise" else "a size such as 2GB"
-        raise RecipeError(f"{key} must be {wanted}, not {value!r}.")
-    return number
-
-
-def _gigabytes(size: Any) -> float:
-    """A bare number is gigabytes already."""
-    if str(size)[-1:].isalpha():
-        return TypeAdapter(ByteSize).validate_python(size) / 1e9
-    return float(size)
-
-
-def _set_parameter(held: tuple[Component, ...], slot: str, key: str, value: Any) -> list[Any]:
-    if key == "name":
-        return [value, *held[1:]]
-    name, _, rest = key.partition(".")
-    if rest and any(component.name == name for component in held):
-        return [updated(c, {rest: value}) if c.name == name else c for c in held]
-    owners = [component for component in held if name in type(component).model_fields]
-    if not owners:
-        known = {each for component in held for each in type(component).model_fields}
-        names = " + ".join(component.name for component in held) or "empty"
-        raise RecipeError(f"Unknown parameter '{key}' of {slot} ({names}). {suggest(name, known)}")
-    return [updated(c, {key: value}) if c in owners else c for c in held]
 
 
 def _load(source: Any, folder: Path, children: tuple[Path, ...]) -> Recipe:

@@ -3,7 +3,8 @@
 import inspect
 import tomllib
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -130,3 +131,35 @@ def _revived(annotation: Any, value: Any) -> Any:
             many = typing.get_origin(annotation) in (tuple, list)
             return build_many(inner, value) if many else build(inner, value)
     return value
+
+
+def texts(value: Any) -> Iterator[str]:
+    """The values of the text parameters in described components."""
+    if isinstance(value, dict):
+        value = [item for key, item in value.items() if key not in ("name", ORIGIN)]
+    if isinstance(value, list):
+        yield from (text for item in value for text in texts(item))
+    elif isinstance(value, str):
+        yield value
+
+
+def without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
+
+
+def set_parameter(held: tuple[Component, ...], slot: str, key: str, value: Any) -> list[Any]:
+    if key == "name":
+        return [value, *held[1:]]
+    name, _, rest = key.partition(".")
+    if rest and any(component.name == name for component in held):
+        return [updated(c, {rest: value}) if c.name == name else c for c in held]
+    owners = [component for component in held if name in type(component).model_fields]
+    if not owners:
+        known = {each for component in held for each in type(component).model_fields}
+        names = " + ".join(component.name for component in held) or "empty"
+        raise RecipeError(f"Unknown parameter '{key}' of {slot} ({names}). {suggest(name, known)}")
+    return [updated(c, {key: value}) if c in owners else c for c in held]

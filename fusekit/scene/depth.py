@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fusekit.arrays import Floats, Image, Ints, Mask
+from fusekit.frames.cells import interpolated
 from fusekit.frames.patch import Patch
-from fusekit.frames.region import Region, crop
+from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
 from fusekit.imaging.values import cast
 from fusekit.runtime import progress, threads
@@ -91,11 +92,13 @@ class DepthMap:
 
     def confidence(self) -> Image:
         """For each pixel: from 0 where depth is filled in to 255 where it is surely measured."""
-        return self._whole(lambda strip: 255 * self._enlarged(self.confidences, strip), np.uint8)
+        return self._whole(
+            lambda strip: 255 * interpolated(self.confidences, self.cell, strip), np.uint8
+        )
 
     def rows(self, strip: Region) -> Floats:
         """The depth of each pixel in whole rows of the picture."""
-        values = self._enlarged(self.depths, strip)
+        values = np.array(interpolated(self.depths, self.cell, strip), np.float32)
         if self.cell > 1:
             patch = Patch(self.image[strip.slices], self.stack.format.luma, self.stack.levels)
             cells = self.cell, self.depths, self.colours
@@ -111,11 +114,6 @@ class DepthMap:
     def _near_jump(self) -> Mask:
         span = cv2.morphologyEx(self.depths, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         return np.asarray(span > step_size(len(self.stack)))
-
-    def _enlarged(self, cells: Floats, strip: Region) -> Floats:
-        seen = strip.reduced(self.cell).grown(1)
-        large = cv2.resize(crop(cells, seen), None, fx=self.cell, fy=self.cell)
-        return np.array(large[strip.relative_to(seen.enlarged(self.cell)).slices], np.float32)
 
     def _whole(self, values: Callable[[Region], Floats], dtype: DTypeLike) -> Image:
         whole = np.empty(self.stack.shape, dtype)

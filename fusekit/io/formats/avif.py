@@ -12,7 +12,7 @@ from fusekit.arrays import Image
 from fusekit.frames.format import PixelFormat
 from fusekit.imaging.values import cast
 from fusekit.io import profiles
-from fusekit.io.boxes import boxes_in
+from fusekit.io.boxes import begins_with_type, boxes_in
 from fusekit.io.formats import Reader
 from fusekit.io.stored import StoredFrame
 
@@ -32,8 +32,7 @@ class AvifReader(Reader):
     single_shots = True
 
     def recognises(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            return file.read(8)[4:] == b"ftyp"
+        return begins_with_type(path)
 
     def read(self, path: Path) -> list[StoredFrame]:
         from PIL.AvifImagePlugin import AvifImageFile

@@ -10,6 +10,7 @@ import numpy as np
 from fusekit.arrays import Image
 from fusekit.frames.format import PixelFormat
 from fusekit.io import profiles
+from fusekit.io.boxes import begins_with_type
 from fusekit.io.formats import Reader
 from fusekit.io.stored import StoredFrame, turned
 
@@ -27,9 +28,7 @@ class HeicReader(Reader):
     single_shots = True
 
     def recognises(self, path: Path) -> bool:
-        # Phones and messengers convert to JPEG and keep the name.
-        with path.open("rb") as file:
-            return file.read(8)[4:] == b"ftyp"
+        return begins_with_type(path)
 
     def read(self, path: Path) -> list[StoredFrame]:
         from fusekit.io.formats._pillow import metadata_of
