@@ -13,14 +13,23 @@ from fusekit.arrays import Floats, Image
 from fusekit.imaging.values import cast
 from fusekit.runtime import threads
 from fusekit.runtime.jit import bare_vector_kernel, inlined
+from fusekit.runtime.jit.lanes import (
+    LANES,
+    Lanes,
+    greater,
+    lesser,
+    load,
+    load_part,
+    padded,
+    store,
+    store_part,
+)
 
 # The slope of Keys' kernel at 1. It keeps more fine detail than the −0.5 of Catmull-Rom.
 SHARPNESS = np.float32(-0.75)
 # Copies of the edge pixel on each side of a line, for the outer taps.
 PAD = 2
 STRIP_ROWS = 128
-# How many float32 one instruction takes.
-VECTOR = 8
 # A segment that is steeper than this, or runs backwards, is sampled one pixel at a time.
 MAX_SLOPE = 0.25
 
@@ -44,11 +53,13 @@ def resample(image: Image, mesh: Floats, spacing: int, rows: slice, columns: sli
     source.flags.writeable = False
     warped = np.empty((rows.stop - rows.start, columns.stop * channels), image.dtype)
     rounding = np.float32(0 if image.dtype == np.float32 else 0.5)
-    pixel_of = np.arange(max(image.shape[1], columns.stop), dtype=np.float32).repeat(channels)
+    pixel_of = np.arange(max(image.shape[1], columns.stop) + LANES, dtype=np.float32).repeat(
+        channels
+    )
 
     def fill(top: int) -> None:
         out = warped[top : top + STRIP_ROWS]
-        line = np.zeros(source.shape[1] + 2 * PAD * channels, np.float32)
+        line = padded(source.shape[1] + 2 * PAD * channels)
         _warp_rows(source, channels, mesh, spacing, rows.start + top, rounding, pixel_of, line, out)
 
     threads.parallel_map(fill, range(0, len(warped), STRIP_ROWS))
@@ -68,7 +79,7 @@ def _warp_rows(
     out: Image,
 ) -> None:
     """Rows hold their pixels' channels one after another; `pixel_of` gives each item's pixel."""
-    width = out.shape[1] // channels
+    width, last = out.shape[1] // channels, source.shape[1] // channels - 1
     for row in range(len(out)):
         above, down = (top + row) // spacing, (top + row) % spacing / spacing
         for start in range(0, width, spacing):
@@ -80,9 +91,11 @@ def _warp_rows(
             for done in range(0, count, length):
                 x0, y0 = x + dx * done, y + dy * done
                 span = (x0, x0 + dx * (length - 1))
-                _sample_columns(source, channels, span, y0 - slope * x0, slope, pixel_of, line)
+                _sample_columns(
+                    source, channels, last + 1, span, y0 - slope * x0, slope, pixel_of, line
+                )
                 part = out[row, (start + done) * channels :]
-                _sample_line(line, channels, x0, dx, length, pixel_of, rounding, part)
+                _sample_line(line, channels, last, x0, dx, length, pixel_of, rounding, part)
 
 
 @inlined
@@ -95,6 +108,7 @@ def _knot(mesh: Floats, row: int, down: float, column: int) -> tuple[float, floa
 def _sample_columns(
     source: Image,
     channels: int,
+    width: int,
     span: tuple[float, float],
     y0: float,
     slope: float,
@@ -102,7 +116,7 @@ def _sample_columns(
     line: Floats,
 ) -> None:
     """Fill in the part of `line` that the taps of the x within `span` reach."""
-    last, width = len(source) - 1, source.shape[1] // channels
+    last = len(source) - 1
     x = max(int(min(max(span[0], 0.0), width - 1)) - PAD, 0)
     end = min(int(min(max(span[1], 0.0), width - 1)) + PAD + 2, width)
     at_left, at_right = x == 0, end == width
@@ -113,8 +127,15 @@ def _sample_columns(
         a, b = source[min(max(y - 1, 0), last), first:], source[min(max(y, 0), last), first:]
         c, d = source[min(max(y + 1, 0), last), first:], source[min(max(y + 2, 0), last), first:]
         part, start, rate = line[PAD * channels + first :], np.float32(phase), np.float32(slope)
-        for i in range(min(_padded(run * channels), len(a))):
-            part[i] = _cubic(a[i], b[i], c[i], d[i], start + rate * pixel_of[i])
+        # The next run overwrites what is too much.
+        items = run * channels
+        for i in range(0, min(items, len(a) - LANES + 1), LANES):
+            t = start + rate * load(pixel_of, i)
+            store(part, i, _cubic(load(a, i), load(b, i), load(c, i), load(d, i), t))
+        i = len(a) & -LANES
+        if i < items:
+            taps = load_part(a, i), load_part(b, i), load_part(c, i), load_part(d, i)
+            store(part, i, _cubic(*taps, start + rate * load(pixel_of, i)))
         x += run
     for item in range(PAD * channels if at_left else 0):
         line[item] = line[PAD * channels + item % channels]
@@ -126,6 +147,7 @@ def _sample_columns(
 def _sample_line(
     line: Floats,
     channels: int,
+    last: int,
     x0: float,
     scale: float,
     width: int,
@@ -133,7 +155,6 @@ def _sample_line(
     rounding: np.float32,
     out: Image,
 ) -> None:
-    last = len(line) // channels - 2 * PAD - 1
     x = 0
     while x < width:
         position = min(max(x0 + scale * x, 0.0), last)
@@ -144,15 +165,12 @@ def _sample_line(
         a, b = line[first:], line[first + channels :]
         c, d = line[first + 2 * channels :], line[first + 3 * channels :]
         part, start, rate = out[x * channels :], np.float32(phase), np.float32(scale - 1)
-        for i in range(min(_padded(run * channels), len(d), len(part))):
-            part[i] = _cubic(a[i], b[i], c[i], d[i], start + rate * pixel_of[i]) + rounding
+        for i in range(0, run * channels, LANES):
+            t = start + rate * load(pixel_of, i)
+            store_part(
+                part, i, _cubic(load(a, i), load(b, i), load(c, i), load(d, i), t) + rounding
+            )
         x += run
-
-
-@inlined
-def _padded(items: int) -> int:
-    """Whole vectors are quicker than a remainder. The next run overwrites what is too much."""
-    return (items + VECTOR - 1) & -VECTOR
 
 
 @inlined
@@ -163,23 +181,9 @@ def _run_length(phase: float, rate: float, most: int) -> int:
 
 
 @inlined
-def _cubic(p0: float, p1: float, p2: float, p3: float, t: np.float32) -> np.float32:
-    a, b, c, d = np.float32(p0), np.float32(p1), np.float32(p2), np.float32(p3)
-    rise, slope_b, slope_c = c - b, SHARPNESS * (a - c), SHARPNESS * (b - d)
-    bend = slope_b + slope_c - rise - rise
+def _cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, t: Lanes) -> Lanes:
+    rise, slope_b = c - b, SHARPNESS * (a - c)
+    bend = SHARPNESS * (b - d) + (slope_b - 2 * rise)
     value = b + t * (slope_b + t * (rise - slope_b - bend + t * bend))
-    low, high = _less(_less(a, b), _less(c, d)), _more(_more(a, b), _more(c, d))
-    return _less(_more(value, low), high)
-
-
-# Unlike `min` and `max`, these compile to one instruction each.
-
-
-@inlined
-def _less(a: np.float32, b: np.float32) -> np.float32:
-    return a if a < b else b
-
-
-@inlined
-def _more(a: np.float32, b: np.float32) -> np.float32:
-    return a if a > b else b
+    low, high = lesser(lesser(a, b), lesser(c, d)), greater(greater(a, b), greater(c, d))
+    return lesser(greater(value, low), high)

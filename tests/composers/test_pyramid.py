@@ -58,7 +58,7 @@ def test_a_plain_background_is_calmed_and_faint_texture_survives():
 def test_tiles_and_bands_leave_no_trace(monkeypatch):
     frames = render(scene("cards", 5, (301, 53)), 3, blur=5).frames
     whole = fuse(frames, prepare=[])
-    monkeypatch.setattr(blend, "TILE", (16, 32))
+    monkeypatch.setattr(blend, "STRIP_ROWS", 16)
     tight = replace(whole.stack, spare_bytes=500_000)
     banded = compose(whole.recipe.composer, tight, whole.labelling)
     assert np.abs(banded - whole.image.astype(int)).max() <= 1

@@ -11,23 +11,23 @@ from functools import partial
 
 import numpy as np
 
-from fusekit.arrays import Floats, Image
-from fusekit.composers.kernels.planes import doubled, halved, planes_of
-from fusekit.composers.kernels.shrinkage import shrink_noise
+from fusekit.arrays import Image
+from fusekit.composers.kernels.collapse import Picture, Rings, Stage, collapse_tile, halve_tile
+from fusekit.composers.kernels.rows import Planes
+from fusekit.composers.kernels.shrinkage import RING, Noise
 from fusekit.composers.kernels.steering import EVERYWHERE, Contention, WeightMap
 from fusekit.composers.kernels.weighting import ENERGY_UNIT, Level, Scratch, add_tile, note_values
 from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.frames.stack import Stack
-from fusekit.imaging.channels import merge
 from fusekit.imaging.laplacian import WHITE_NOISE
 from fusekit.imaging.noise import LEAST_NOISE
-from fusekit.imaging.values import cast, full_scale
+from fusekit.imaging.values import full_scale
 from fusekit.runtime import threads
+from fusekit.runtime.jit.lanes import padded
 
-# Frames are added in strips of this height, and the result is made in tiles of this shape, which
-# stay in the processor's cache. The margin serves the filters of one level.
-TILE, MARGIN = (224, 512), 8
+# The most rows in a strip, and the margin that serves the filters of one level.
+STRIP_ROWS, MARGIN = 224, 8
 # Fewer pixels than this are not worth sharing among threads, nor a gap of fewer columns skipping.
 LEAST_SHARED, LEAST_GAP = 20_000, 64
 NO_PLANES = np.empty((0, 0, 0), np.float32)
@@ -35,21 +35,17 @@ NO_PLANES = np.empty((0, 0, 0), np.float32)
 
 def _strips(shape: tuple[int, ...]) -> list[Region]:
     """An even number of like strips, which two threads share equally, or one if that is enough."""
-    count = 2 * math.ceil(shape[0] / (2 * TILE[0])) if math.prod(shape[:2]) > LEAST_SHARED else 1
+    count = 2 * math.ceil(shape[0] / (2 * STRIP_ROWS)) if math.prod(shape[:2]) > LEAST_SHARED else 1
     return Region.whole(shape).strips(2 * math.ceil(shape[0] / (2 * count)))
 
 
-def _for_tiles(
+def _for_strips(
     shape: tuple[int, ...], work: Callable[[Region, Region], None], part: Region | None = None
 ) -> None:
-    """Call `work(tile, tile with its margin)` all over an image, or over a `part` of it."""
+    """Call `work(strip, strip with its margin)` all over an image, or over a `part` of it."""
     area = (part or Region.whole(shape)).snapped(2).within(shape)
-
-    def work_along(strip: Region) -> None:
-        for tile in strip.shifted(area.top, area.left).tiles(strip.shape[0], TILE[1]):
-            work(tile, tile.grown(MARGIN).within(shape))
-
-    threads.parallel_map(work_along, _strips(area.shape))
+    strips = [strip.shifted(area.top, area.left) for strip in _strips(area.shape)]
+    threads.parallel_map(lambda strip: work(strip, strip.grown(MARGIN).within(shape)), strips)
 
 
 def _sum_type(stack: Stack) -> np.dtype[np.generic]:
@@ -94,8 +90,7 @@ class Blend:
         threads.parallel_map(add_strip, _strips(frame.shape))
         for number, steer in enumerate(weights[1:], start=1):
             level = self._level(number, np.empty((0, 0), self._dtype))
-            add_strip = partial(self._add_level, level, steer)
-            threads.parallel_map(add_strip, _strips(level.sums.shape[1:]))
+            _for_strips(level.sums.shape[1:], partial(self._add_tile, level, steer=steer))
         self._added += 1
 
     def _add_finest(
@@ -111,9 +106,6 @@ class Blend:
         for run, contends in contention.runs(strip, MARGIN, LEAST_GAP):
             seen = run.grown(MARGIN).within(frame.shape)
             self._add_tile(level, run, seen, steer, contention, contends)
-
-    def _add_level(self, level: Level, steer: WeightMap, strip: Region) -> None:
-        self._add_tile(level, strip, strip.grown(MARGIN).within(level.sums.shape[1:]), steer)
 
     def _level(self, number: int, pixels: Image, top: int = 0) -> Level:
         # One compiled version then serves both writable and read-only frames.
@@ -138,54 +130,37 @@ class Blend:
         denoised = len(self._coarser) if denoise and self._variances.any() else 0
         noise = denoise * self._variances[:denoised]
         for level in range(len(noise)):
-            _for_tiles(self._sums[level].shape[1:], partial(self._reduce_mean, level))
-        image: Floats | None = None
+            _for_strips(self._sums[level].shape[1:], partial(self._reduce_total, level))
+        # Each strip reads only its own part of the lowest values, so they can take the result.
+        image = np.empty_like(self._lowest, np.float32) if self._fractions else self._lowest
+        rows = (each.reshape(len(image), -1) for each in (image, self._lowest, self._highest))
+        picture, coarser = Picture(*rows, rounded=image.dtype.kind != "f"), NO_PLANES  # type: ignore[call-arg]
         for level in reversed(range(len(self._sums))):
-            finer = np.empty_like(self._coarser[level - 1][:-1]) if level else self._result()
-            variances = noise[level] if level < len(noise) else None
-            collapse = partial(self._collapse, level, variances, image, finer)
-            _for_tiles(self._sums[level].shape[1:], collapse, None if level else region)
-            image = finer
-            del self._sums[level], self._coarser[level:]
-        return finer[region.slices]
+            sums, noisy = self._sums.pop(), level < len(noise)
+            stage = Stage(
+                sums,
+                self._total_at(level),
+                self._coarser[level] if noisy else NO_PLANES,
+                1 / self._added,
+                Noise.of(noise[level] if noisy else np.zeros(0), self._colours),
+                coarser,
+                np.empty_like(sums[:-1]) if level else NO_PLANES,
+            )
+            collapse = partial(self._collapse, stage, picture)
+            _for_strips(sums.shape[1:], collapse, None if level else region)
+            coarser = stage.planes
+            del self._coarser[level:], stage, collapse
+        return image[region.slices]
 
-    def _result(self) -> Image:
-        # Each tile reads only its own part of the lowest values, so they can take the result.
-        return np.empty_like(self._lowest, np.float32) if self._fractions else self._lowest
+    def _total_at(self, level: int) -> Planes:
+        planes = self._coarser[level - 1] if level else NO_PLANES
+        return Planes(self._total.reshape(len(self._total), -1), 0, planes)
 
-    def _mean(self, level: int, region: Region) -> Floats:
-        if level:
-            return self._coarser[level - 1][:-1, *region.slices]
-        mean = planes_of(self._total[region.slices])
-        mean *= np.float32(1 / self._added)
-        return mean
+    def _reduce_total(self, level: int, strip: Region, seen: Region) -> None:
+        source, channels = self._total_at(level), self._channel_weights
+        ring, (line, half) = padded(len(channels), RING, seen.shape[1]), padded(2, seen.shape[1])
+        halve_tile(source, strip, seen, channels, ring, line, half, self._coarser[level])
 
-    def _reduce_mean(self, level: int, tile: Region, seen: Region) -> None:
-        smaller, inner = halved(self._mean(level, seen)), tile.relative_to(seen)
-        self._coarser[level][:-1, *tile.reduced(2).slices] = smaller[:, *inner.reduced(2).slices]
-
-    def _collapse(
-        self,
-        level: int,
-        noise: Floats | None,
-        coarser: Floats | None,
-        out: Image,
-        tile: Region,
-        seen: Region,
-    ) -> None:
-        sums = self._sums[level][:, *seen.slices]
-        values = sums[:-1] / sums[-1]
-        if noise is not None:
-            mean = doubled(self._mean(level + 1, seen.reduced(2)), seen.shape)
-            np.subtract(self._mean(level, seen), mean, out=mean)
-            values -= mean
-            shrink_noise(values, noise, self._colours)
-            values += mean
-        if coarser is not None:
-            values += doubled(coarser[:, *seen.reduced(2).slices], seen.shape)
-        values = values[:, *tile.relative_to(seen).slices]
-        if level:
-            out[:, *tile.slices] = values
-            return
-        pixels = np.maximum(cast(merge(list(values)), out.dtype), self._lowest[tile.slices])
-        np.minimum(pixels, self._highest[tile.slices], out=out[tile.slices])
+    def _collapse(self, stage: Stage, picture: Picture, strip: Region, seen: Region) -> None:
+        scratch = Rings.of(stage, picture, seen.shape[1])
+        collapse_tile(stage, picture, strip, seen, self._channel_weights, scratch)

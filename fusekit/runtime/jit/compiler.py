@@ -13,6 +13,7 @@ from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 from numba.extending import overload
 
+import fusekit.runtime.jit.lane_code  # noqa: F401
 from fusekit.runtime.jit.extrema import with_quick_extrema
 from fusekit.runtime.jit.linking import MachineCode
 

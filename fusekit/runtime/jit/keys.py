@@ -17,7 +17,7 @@ import numpy as np
 
 _C_ORDER, _F_ORDER, _ALIGNED, _WRITEABLE = 0x1, 0x2, 0x100, 0x400
 # The modules that decide what is saved, and in what form.
-_CODE_MAKERS = ("compiler", "extrema", "linking", "cache")
+_CODE_MAKERS = ("compiler", "extrema", "lane_code", "linking", "cache")
 
 
 def type_of(value: Any) -> Hashable:

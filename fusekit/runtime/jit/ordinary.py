@@ -27,6 +27,8 @@ def compile_for(
     """
     import numba
 
+    import fusekit.runtime.jit.lane_code  # noqa: F401
+
     assert isinstance(function, FunctionType)
     named = FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
