@@ -8,6 +8,7 @@ from pydantic import Field
 from fusekit.activity import Estimator
 from fusekit.arrays import Floats
 from fusekit.frames.patch import Patch
+from fusekit.imaging.blurring import blur
 from fusekit.imaging.speckles import despeckled
 
 
@@ -29,11 +30,8 @@ class Dog(Estimator):
     def _difference(self, gray: Floats) -> Floats:
         import cv2
 
-        narrow, wide = (
-            cv2.GaussianBlur(gray, (2 * math.ceil(2.5 * sigma) + 1,) * 2, sigma)
-            for sigma in (self.sigma, 2 * self.sigma)
-        )
-        return np.asarray(cv2.absdiff(narrow, wide), np.float32)
+        narrow, wide = blur(gray, self.sigma), blur(gray, 2 * self.sigma)
+        return np.asarray(cv2.absdiff(narrow, wide, wide), np.float32)
 
 
 class DespeckledDog(Dog):

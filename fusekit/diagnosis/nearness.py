@@ -123,12 +123,13 @@ def _outlines(bands: list[Floats], labels: Ints, texture: Floats) -> float:
 def _coherence(band: Floats, y: Ints, x: Ints) -> np.ndarray:
     """The structure tensor round some 2×2 pixels, as a complex number: its angle is twice that of
     the gradients, and its length is 1 if they are all parallel."""
-    steps = np.arange(-RADIUS, RADIUS + 1)
-    down, across = np.gradient(
-        band[2 * y[:, None, None] + steps[:, None], 2 * x[:, None, None] + steps], axis=(1, 2)
-    )
-    squares = np.square(across + 1j * down)
-    return np.asarray(squares.sum(axis=(1, 2)) / (np.abs(squares).sum(axis=(1, 2)) + 1e-9))
+    windows = np.lib.stride_tricks.sliding_window_view(band, (2 * RADIUS + 1,) * 2)
+    # With the places last, each step runs along them all.
+    seen = np.moveaxis(windows[2 * y - RADIUS, 2 * x - RADIUS], 0, 2).copy()
+    down, across = np.gradient(seen, axis=(0, 1))
+    pairs = (across, across), (down, down), (across, down)
+    xx, yy, xy = (np.einsum("yxp,yxp->p", *pair) for pair in pairs)
+    return np.asarray((xx - yy + 2j * xy) / (xx + yy + 1e-9))
 
 
 def _layout(labels: Ints, texture: Floats) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
 from fusekit.frames.stack import Levels
-from fusekit.imaging.channels import OPENCV_CHANNELS
+from fusekit.imaging.values import stretched, weighted_sum
 
 BandName: TypeAlias = Literal["gray", "low", "high", "residual"]
 
@@ -50,19 +50,15 @@ class Patch:
         if self._pixels is None:
             kept = [channel for channel, weight in enumerate(self._luma) if weight]
             guide = self._stored if all(self._luma) else self._stored[..., kept]
-            self._pixels = self._scaled(guide.astype(np.float32, order="C"))
+            self._pixels = stretched(guide, self._levels.black, self._levels.gain)
         return self._pixels
 
     @property
     def gray(self) -> Floats:
         """(rows, columns) of luma."""
         if self._gray is None:
-            import cv2
-
-            weights = np.array([[weight for weight in self._luma if weight]], np.float32)
-            mix = cv2.transform if weights.size <= OPENCV_CHANNELS else np.inner
-            gray = np.asarray(mix(self.pixels, weights), np.float32)
-            self._gray = gray.reshape(self.pixels.shape[:2])
+            weights = [weight * self._levels.gain for weight in self._luma]
+            self._gray = weighted_sum(self._stored, weights, self._levels.black)
         return self._gray
 
     def band(self, name: BandName) -> Floats:
@@ -77,8 +73,3 @@ class Patch:
             return _two_tap(self.gray, np.subtract)
         low = low_pass(self.gray)
         return low if name == "low" else self.gray - low
-
-    def _scaled(self, values: Floats) -> Floats:
-        values -= np.float32(self._levels.black)
-        values *= np.float32(self._levels.gain)
-        return values

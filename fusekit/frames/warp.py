@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -72,9 +73,9 @@ class Warp:
             x, y = self.inner._unbroadcast(x, y)
         if self.flow is not None:
             moved = _interpolate(
-                self.flow, (x + 0.5) / self.cell - 0.5, (y + 0.5) / self.cell - 0.5
+                self._planes, (x + 0.5) / self.cell - 0.5, (y + 0.5) / self.cell - 0.5
             )
-            x, y = x + moved[..., 0], y + moved[..., 1]
+            x, y = x + moved[0], y + moved[1]
         (a, b, c), (d, e, f), (g, h, i) = self.homography
         if b == d == g == h == 0:
             return (a * x + c) / i, (e * y + f) / i
@@ -91,7 +92,12 @@ class Warp:
                 u, v = u + targets[0] - reached[0], v + targets[1] - reached[1]
         return (u, v) if self.inner is None else self.inner.invert(u, v)
 
-    @property
+    @cached_property
+    def _planes(self) -> Floats:
+        assert self.flow is not None
+        return np.moveaxis(self.flow, 2, 0).copy()
+
+    @cached_property
     def offset(self) -> tuple[int, int] | None:
         """Its shift in x and y if that is all it does and both are whole, and otherwise None."""
         x, y = (round(value) for value in self.homography[:2, 2])
@@ -107,13 +113,14 @@ class Warp:
         from fusekit.imaging.warping import resample
 
         # The mesh is anchored at the origin, so a pixel's value does not depend on the region.
-        spacing = self._spacing()
+        spacing = self._spacing
         knots = region.reduced(spacing)
         rows, columns = np.ogrid[knots.top : knots.bottom + 1, knots.left : knots.right + 1]
         x, y = spacing * columns, spacing * rows
         inside = region.relative_to(knots.enlarged(spacing))
         return resample(image, np.stack(self(x, y), axis=-1), spacing, *inside.slices)
 
+    @cached_property
     def _spacing(self) -> int:
         # A chord of length s is s²/8 times the curvature away from its arc.
         curvature = self._curvature()
@@ -135,20 +142,20 @@ class Warp:
         return float(np.abs(self.homography[:2, :2] / self.homography[2, 2]).max())
 
 
-def _interpolate(values: Floats, x: Floats, y: Floats) -> Floats:
-    """Bilinear interpolation of (rows, columns, 2), with its edges repeated."""
-    last_row, last_column = values.shape[0] - 1, values.shape[1] - 1
+def _interpolate(planes: Floats, x: Floats, y: Floats) -> Floats:
+    """Bilinear interpolation of (2, rows, columns), with its edges repeated."""
+    last_row, last_column = planes.shape[1] - 1, planes.shape[2] - 1
     x, y = np.clip(x, 0, last_column), np.clip(y, 0, last_row)
     left, top = x.astype(np.intp), y.astype(np.intp)
     right, bottom = np.minimum(left + 1, last_column), np.minimum(top + 1, last_row)
-    across, down = (x - left)[..., None], (y - top)[..., None]
+    across, down = x - left, y - top
     if x.ndim == y.ndim == 2 and len(x) == y.shape[1] == 1:
         # A grid of points, for which each axis is interpolated once.
-        rows = (1 - down) * values[top[:, 0]] + down * values[bottom[:, 0]]
-        return np.asarray((1 - across) * rows.take(left[0], 1) + across * rows.take(right[0], 1))
-    flat, width = values.reshape(-1, 2), last_column + 1
+        rows = (1 - down) * planes.take(top[:, 0], 1) + down * planes.take(bottom[:, 0], 1)
+        return np.asarray((1 - across) * rows.take(left[0], 2) + across * rows.take(right[0], 2))
+    flat, width = planes.reshape(2, -1), last_column + 1
     upper, lower = (
-        (1 - across) * flat.take(row * width + left, 0) + across * flat.take(row * width + right, 0)
+        (1 - across) * flat.take(row * width + left, 1) + across * flat.take(row * width + right, 1)
         for row in (top, bottom)
     )
     return np.asarray((1 - down) * upper + down * lower)

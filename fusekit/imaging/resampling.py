@@ -1,5 +1,8 @@
 """Between pixels and cells of k×k pixels."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from fusekit.arrays import Floats, Image
@@ -13,20 +16,25 @@ def reduce(image: Image, factor: int) -> Floats:
     """The float32 mean of each cell. Cells that the image does not fill are dropped."""
     if factor == 1:
         return image.astype(np.float32, copy=False)
-    if image.ndim == 3 and image.shape[2] > _CHANNELS:
-        return np.dstack([reduce(plane, factor) for plane in np.moveaxis(image, 2, 0)])
-    import cv2
+    return _cell_means(image, factor, np.dtype(np.float32))
 
-    rows, columns = image.shape[0] // factor, image.shape[1] // factor
-    means = np.empty((rows, columns, *image.shape[2:]), np.float32)
-    # A few rows at a time, so that the float copy stays small.
-    batch = max(1, 32 // factor)
-    for top in range(0, rows, batch):
-        part = means[top : top + batch]
-        pixels = image[top * factor : (top + len(part)) * factor, : columns * factor]
-        floats = pixels.astype(np.float32, copy=False)
-        cv2.resize(floats, (columns, len(part)), part, interpolation=cv2.INTER_AREA)
-    return means
+
+def _cell_means(image: Image, factor: int, dtype: np.dtype[Any]) -> Image:
+    from fusekit.imaging.kernels import Rows, average_cells
+    from fusekit.runtime.jit.lanes import padded
+
+    rows, columns, channels = (
+        len(image) // factor,
+        image.shape[1] // factor,
+        math.prod(image.shape[2:]),
+    )
+    means, line = (
+        np.empty((rows, columns * channels), dtype),
+        padded((columns + 1) * factor * channels),
+    )
+    rounding = np.float32(0 if dtype.kind == "f" else 0.5)
+    average_cells(Rows.of(image), int(factor), channels, rounding, line, means)
+    return means.reshape(rows, columns, *image.shape[2:])
 
 
 def means_around(image: Image, side: int, x: Floats, y: Floats) -> Image:
@@ -55,13 +63,15 @@ def shrink(image: Image, factor: int) -> Image:
     if min(image.shape[:2]) < factor:
         lacking = [(0, max(factor - side, 0)) for side in image.shape[:2]]
         image = np.pad(image, (*lacking, (0, 0)), "edge")
-    if image.dtype not in (np.uint8, np.uint16) or image.shape[2] > _CHANNELS:
+    if image.dtype not in (np.uint8, np.uint16):
         return cast(reduce(image, factor), image.dtype)
+    if factor % 2 or image.shape[2] > _CHANNELS:
+        return _cell_means(image, factor, image.dtype)
     import cv2
 
-    # OpenCV halves much faster than it divides by any other factor.
-    step = factor if factor % 2 else 2
-    rows, columns = image.shape[0] // step, image.shape[1] // step
-    whole = image[: step * rows, : step * columns]
-    smaller = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
-    return shrink(np.atleast_3d(smaller), factor // step)
+    # OpenCV halves very quickly.
+    rows, columns = image.shape[0] // 2, image.shape[1] // 2
+    smaller = cv2.resize(
+        image[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA
+    )
+    return shrink(np.atleast_3d(smaller), factor // 2)

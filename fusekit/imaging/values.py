@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fusekit.arrays import Floats, Image
-from fusekit.imaging.channels import OPENCV_CHANNELS
 
 
 def full_scale(dtype: DTypeLike) -> float:
@@ -31,14 +30,19 @@ def rescale(image: Image, dtype: DTypeLike) -> Image:
     return cast(image * np.float32(full_scale(dtype) / full_scale(image.dtype)), dtype)
 
 
-def weighted_sum(image: Image, weights: Sequence[float]) -> Floats:
-    """The float32 (rows, columns) sum of the channels, each times its weight."""
-    import cv2
+def weighted_sum(image: Image, weights: Sequence[float], black: float = 0) -> Floats:
+    """The float32 (rows, columns) sum of the channels, each less `black` and times its weight."""
+    from fusekit.imaging.kernels import Rows, mix
 
-    mix = cv2.transform if len(weights) <= OPENCV_CHANNELS else np.inner
-    row, total = np.array([weights], np.float32), np.empty(image.shape[:2], np.float32)
-    # A few rows at a time, so that the float copy stays in the processor's cache.
-    for top in range(0, len(image), 32):
-        part = total[top : top + 32]
-        part[:] = mix(image[top : top + 32].astype(np.float32), row).reshape(part.shape)
+    total = np.empty(image.shape[:2], np.float32)
+    mix(Rows.of(image), tuple(map(np.float32, weights)), np.float32(black), total)
     return total
+
+
+def stretched(image: Image, black: float, gain: float) -> Floats:
+    """(value − black) · gain, in float32."""
+    from fusekit.imaging.kernels import Rows, scale
+
+    values = np.empty(image.shape, np.float32)
+    scale(Rows.of(image), float(black), float(gain), values.reshape(len(values), -1))
+    return values

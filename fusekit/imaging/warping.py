@@ -6,6 +6,7 @@ passes of four taps, both in runs over which the taps keep their offsets, so tha
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -53,9 +54,7 @@ def resample(image: Image, mesh: Floats, spacing: int, rows: slice, columns: sli
     source.flags.writeable = False
     warped = np.empty((rows.stop - rows.start, columns.stop * channels), image.dtype)
     rounding = np.float32(0 if image.dtype == np.float32 else 0.5)
-    pixel_of = np.arange(max(image.shape[1], columns.stop) + LANES, dtype=np.float32).repeat(
-        channels
-    )
+    pixel_of = _pixel_of(max(image.shape[1], columns.stop) + LANES, channels)
 
     def fill(top: int) -> None:
         out = warped[top : top + STRIP_ROWS]
@@ -64,6 +63,11 @@ def resample(image: Image, mesh: Floats, spacing: int, rows: slice, columns: sli
 
     threads.parallel_map(fill, range(0, len(warped), STRIP_ROWS))
     return warped.reshape(len(warped), -1, channels)[:, columns]
+
+
+@lru_cache(8)
+def _pixel_of(pixels: int, channels: int) -> Floats:
+    return np.arange(pixels, dtype=np.float32).repeat(channels)
 
 
 @bare_vector_kernel

@@ -12,7 +12,8 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.registration.pyramid import SIDE, blurred
-from fusekit.runtime.jit import inlined, vector_kernel
+from fusekit.runtime.jit import bare_vector_kernel, inlined
+from fusekit.runtime.jit.lanes import LANES, filled, load, padded, store, summed
 
 # The pixels at an image's edge that its smoothing has spoilt.
 RIM = 3
@@ -28,6 +29,8 @@ NOISE_GRADIENT = 0.15
 COMMON = 0.25
 # Keeps the arithmetic finite in blank blocks; in squared levels.
 TINY = 1e-7
+# Each column of a block, from its middle.
+ACROSS = np.arange(SIDE, dtype=np.float32) - SIDE // 2
 
 
 class Blocks(NamedTuple):
@@ -55,7 +58,7 @@ def compare_blocks(fixed: Floats, moving: Floats) -> Blocks:
     mean = fixed + moving
     mean *= 0.5
     found = np.empty((rows, columns, 10))
-    scratch = np.empty((TERMS, SIDE * SIDE), np.float32), *np.empty((2, TERMS, TERMS))
+    scratch = padded(TERMS, SIDE * SIDE), *np.empty((2, TERMS, TERMS))
     _regress(mean, blurred(mean, WIDE), fixed - moving, top, left, found, *scratch)
     centres = np.empty((rows, columns, 2))
     centres[..., 0] = left + SIDE * np.arange(columns) + (SIDE - 1) / 2
@@ -65,7 +68,7 @@ def compare_blocks(fixed: Floats, moving: Floats) -> Blocks:
     return Blocks(centres, directions, found[..., 2:4], found[..., 4:6], *energies)
 
 
-@vector_kernel
+@bare_vector_kernel
 def _regress(
     mean: Floats,
     wide: Floats,
@@ -82,10 +85,7 @@ def _regress(
             _fill_terms(mean, wide, difference, top + row * SIDE, left + column * SIDE, terms)
             for i in range(TERMS):
                 for j in range(i + 1):
-                    total = np.float32(0)
-                    for pixel in range(SIDE * SIDE):
-                        total += terms[i, pixel] * terms[j, pixel]
-                    gram[i, j] = plain[i, j] = total / (SIDE * SIDE)
+                    gram[i, j] = plain[i, j] = _product(terms[i], terms[j]) / (SIDE * SIDE)
                 # A ridge, at the precision of the sums.
                 gram[i, i] = plain[i, i] = gram[i, i] * (1 + 1e-5) + TINY
             _solve(gram, plain, found[row, column])
@@ -95,28 +95,38 @@ def _regress(
 def _fill_terms(
     mean: Floats, wide: Floats, difference: Floats, top: int, left: int, terms: Floats
 ) -> None:
-    half, four, level = np.float32(0.5), np.float32(4), mean[top + SIDE // 2, left + SIDE // 2]
-    # Unsigned indices spare the test for negative ones.
-    one = np.uint64(1)
+    """A row of a block fills the lanes."""
+    level, across = mean[top + SIDE // 2, left + SIDE // 2], load(ACROSS, 0)
     for down in range(SIDE):
-        y = np.uint64(top + down)
-        for across in range(SIDE):
-            x, pixel = np.uint64(left + across), np.uint64(down * SIDE + across)
-            west, east = mean[y, x - one], mean[y, x + one]
-            north, south = mean[y - one, x], mean[y + one, x]
-            gx, gy = half * (east - west), half * (south - north)
-            laplacian = west + east + north + south - four * mean[y, x]
-            wide_x = wide[y, x + one] - wide[y, x - one]
-            wide_y = wide[y + one, x] - wide[y - one, x]
-            terms[ONE, pixel], terms[GAIN, pixel] = 1, mean[y, x] - level
-            # More blur adds the Laplacian, and behind a tone curve also the squared gradient.
-            terms[2, pixel], terms[3, pixel] = laplacian, gx * gx + gy * gy
-            terms[4, pixel] = wide[y, x] - mean[y, x]
-            terms[5, pixel] = wide_x * wide_x + wide_y * wide_y
-            # On a slope the added blur β varies, and ∇·(β∇I) = β∇²I + ∇β·∇I holds a false shift.
-            terms[6, pixel] = np.float32(across - SIDE // 2) * laplacian + gx
-            terms[7, pixel] = np.float32(down - SIDE // 2) * laplacian + gy
-            terms[GX, pixel], terms[GY, pixel], terms[DIFFERENCE, pixel] = gx, gy, difference[y, x]
+        y, at = top + down, down * SIDE
+        own, west, east = load(mean[y], left), load(mean[y], left - 1), load(mean[y], left + 1)
+        north, south = load(mean[y - 1], left), load(mean[y + 1], left)
+        gx, gy = 0.5 * (east - west), 0.5 * (south - north)
+        laplacian = west + east + north + south - 4 * own
+        wide_x = load(wide[y], left + 1) - load(wide[y], left - 1)
+        wide_y = load(wide[y + 1], left) - load(wide[y - 1], left)
+        store(terms[ONE], at, filled(1))
+        store(terms[GAIN], at, own - level)
+        # More blur adds the Laplacian, and behind a tone curve also the squared gradient.
+        store(terms[2], at, laplacian)
+        store(terms[3], at, gx * gx + gy * gy)
+        store(terms[4], at, load(wide[y], left) - own)
+        store(terms[5], at, wide_x * wide_x + wide_y * wide_y)
+        # On a slope the added blur β varies, and ∇·(β∇I) = β∇²I + ∇β·∇I holds a false shift.
+        store(terms[6], at, across * laplacian + gx)
+        store(terms[7], at, (down - SIDE // 2) * laplacian + gy)
+        store(terms[GX], at, gx)
+        store(terms[GY], at, gy)
+        store(terms[DIFFERENCE], at, load(difference[y], left))
+
+
+@inlined
+def _product(a: Floats, b: Floats) -> np.float32:
+    upper = lower = filled(0)
+    for at in range(0, SIDE * SIDE // 2, LANES):
+        upper += load(a, at) * load(b, at)
+        lower += load(a, at + SIDE * SIDE // 2) * load(b, at + SIDE * SIDE // 2)
+    return summed(upper + lower)
 
 
 @inlined

@@ -17,7 +17,7 @@ def _operate(row, out):
         lanes.greater(a, b),
         lanes.cut_below(a, b),
         abs(a - b),
-        (3 - a) * b + a / 4 + 0.5 * lanes.filled(7),
+        (3 - a) * b + a / 4 + 0.5 * lanes.filled(lanes.summed(b)),
     )
     for number in range(len(results)):
         lanes.store(out[number], 0, results[number])
@@ -47,8 +47,22 @@ def test_parts_stop_at_the_end_of_a_row(dtype):
         assert not found[room:].any()
 
 
+@bare_vector_kernel
+def _pick(source, start, like, out):
+    lanes.store(out, 0, lanes.load_every(source, start, like))
+
+
+@pytest.mark.parametrize("step", [1, 3, 7])
+def test_steps_stop_at_the_end_of_a_row(step):
+    source, like = np.arange(1, 200, dtype=np.uint16), (0,) * step
+    for start, length in [(0, 199), (2, 15 * step + 3), (2, 15 * step + 2), (1, 2), (9, 4)]:
+        found, expected = np.ones((2, LANES), np.float32)
+        _pick(source[:length], start, like, found)
+        _pick.py_func(source[:length], start, like, expected)
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_padded_rows_start_on_a_cache_line():
     rows = lanes.padded(3, 2, 37)
     assert rows.shape[:2] == (3, 2) and rows.shape[2] >= 37 + 4 * LANES
     assert rows.ctypes.data % 64 == rows.strides[1] % 64 == 0
-    assert not rows.any()

@@ -17,6 +17,7 @@ from fusekit.runtime.jit.lanes import (
     Lanes,
     filled,
     load,
+    load_every,
     load_part,
     store,
     store_part,
@@ -48,8 +49,8 @@ def load_row(
                 store(out, x, load_part(row, x))
         else:
             stored = source.pixels[seen.top + y - source.top, seen.left * len(channels) + plane :]
-            for x in range(columns):
-                out[x] = stored[x * len(channels)]
+            for x in range(0, columns, LANES):
+                store(out, x, load_every(stored, x * len(channels), channels))
 
 
 @inlined

@@ -4,7 +4,8 @@ Importing this module teaches them to Numba, through its public interface for ex
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -92,6 +93,17 @@ def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
+@_define(lanes.summed, types.float32, _ONE)
+def _summed(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    total, half = args[0], LANES
+    while half := half // 2:
+        turned = _INDICES([item ^ half for item in range(LANES)])
+        total = builder.fadd(
+            total, builder.shuffle_vector(total, total, turned), flags=["contract"]
+        )
+    return builder.extract_element(total, ir.IntType(32)(0))
+
+
 @_define(lanes.lesser, _LANES, _TWO)
 def _lesser(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", *args), *args)
@@ -129,14 +141,17 @@ class _Place:
         self.pointer = builder.bitcast(self._first, self.type.as_pointer())
         self.left = builder.sub(builder.extract_value(row.shape, 0), index)
 
-    def is_whole(self) -> Any:
-        return self._builder.icmp_signed(">=", self.left, self.left.type(LANES))
+    def has(self, count: int) -> Any:
+        return self._builder.icmp_signed(">=", self.left, self.left.type(count))
 
-    def copy_part(self, buffer: Any, to_buffer: bool) -> None:
-        builder, none = self._builder, self.left.type(0)
-        count = builder.select(builder.icmp_signed(">", self.left, none), self.left, none)
-        ends = (buffer, self._first) if to_buffer else (self._first, buffer)
-        cgutils.raw_memcpy(builder, *ends, count, self._dtype.bitwidth // 8)
+    @contextmanager
+    def each(self, step: int) -> Iterator[tuple[Any, Any]]:
+        """The body of a loop over the lanes that lie inside the row, with each one's item."""
+        builder, number = self._builder, self.left.type
+        count = builder.sdiv(builder.add(self.left, number(step - 1)), number(step))
+        count = builder.select(self.has(LANES * step), number(LANES), count)
+        with cgutils.for_range(builder, count) as loop:
+            yield loop.index, builder.gep(self._first, [builder.mul(loop.index, number(step))])
 
     def converted(self, items: Any, to_lanes: bool) -> Any:
         builder, target = self._builder, _VECTOR if to_lanes else self.type
@@ -166,16 +181,26 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 @_define(lanes.load_part, _LANES, _LOAD)
-def _load_part(context: Any, builder: Any, *call: Any) -> Any:
-    place = _Place(context, builder, *call)
-    items, buffer = (cgutils.alloca_once(builder, place.type) for _ in range(2))
-    with builder.if_else(place.is_whole(), likely=True) as (whole, part):
+@_define(lanes.load_every, _LANES, (*_LOAD, types.BaseTuple))
+def _load_part(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    place, step = (
+        _Place(context, builder, signature, args),
+        len(signature.args[2]) if args[2:] else 1,
+    )
+    items = cgutils.alloca_once(builder, place.type)
+    # Longer steps would waste more than they gain.
+    at_once = place.has(LANES * step) if step <= 4 else cgutils.false_bit
+    with builder.if_else(at_once, likely=True) as (whole, part):
         with whole:
-            builder.store(builder.load(place.pointer, align=1), items)
+            span = ir.VectorType(place.type.element, LANES * step).as_pointer()
+            read = builder.load(builder.bitcast(place.pointer, span), align=1)
+            order = _INDICES([*range(0, LANES * step, step)])
+            builder.store(builder.shuffle_vector(read, read, order), items)
         with part:
-            builder.store(place.type(None), buffer)
-            place.copy_part(buffer, to_buffer=True)
-            builder.store(builder.load(buffer), items)
+            builder.store(place.type(None), items)
+            with place.each(step) as (lane, item):
+                value = builder.load(item, align=1)
+                builder.store(builder.insert_element(builder.load(items), value, lane), items)
     return place.converted(builder.load(items), to_lanes=True)
 
 
@@ -183,11 +208,9 @@ def _load_part(context: Any, builder: Any, *call: Any) -> Any:
 def _store_part(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     place = _Place(context, builder, signature, args)
     items = place.converted(args[2], to_lanes=False)
-    buffer = cgutils.alloca_once(builder, place.type)
-    with builder.if_else(place.is_whole(), likely=True) as (whole, part):
+    with builder.if_else(place.has(LANES), likely=True) as (whole, part):
         with whole:
             builder.store(items, place.pointer, align=1)
-        with part:
-            builder.store(items, buffer)
-            place.copy_part(buffer, to_buffer=False)
+        with part, place.each(1) as (lane, item):
+            builder.store(builder.extract_element(items, lane), item, align=1)
     return context.get_dummy_value()

@@ -17,10 +17,10 @@ Row: TypeAlias = NDArray[Any]
 
 
 def padded(*shape: int) -> NDArray[np.float32]:
-    """Zeros whose rows start on a cache line, and are at least 4·LANES longer than asked for."""
+    """Scratch space, whose rows start on a cache line and are at least 4·LANES items too long."""
     width = (-(-shape[-1] // LANES) + 4) * LANES
     size = math.prod(shape[:-1]) * width
-    block = np.zeros(size + LANES, np.float32)
+    block = np.empty(size + LANES, np.float32)
     start = -block.ctypes.data // block.itemsize % LANES
     return block[start : start + size].reshape(*shape[:-1], width)
 
@@ -41,6 +41,11 @@ def load_part(row: Row, x: int) -> Lanes:
     return np.pad(part, (0, LANES - len(part)))
 
 
+def load_every(row: Row, x: int, like: tuple[Any, ...]) -> Lanes:
+    """Like `load_part`, in steps of the tuple's length, which is known to the compiler."""
+    return load_part(row[x :: len(like)], 0)
+
+
 def store_part(row: Row, x: int, lanes: Lanes) -> None:
     """Like `store`, without what lies beyond the row's end."""
     part = row[x : x + LANES]
@@ -49,6 +54,10 @@ def store_part(row: Row, x: int, lanes: Lanes) -> None:
 
 def filled(value: float | np.float32) -> Lanes:
     return np.full(LANES, value, np.float32)
+
+
+def summed(lanes: Lanes) -> np.float32:
+    return np.float32(lanes.sum())
 
 
 def lesser(a: Lanes, b: Lanes) -> Lanes:
