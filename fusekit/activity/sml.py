@@ -29,10 +29,9 @@ class Sml(Estimator):
     def measure(self, patch: Patch) -> Floats:
         import cv2
 
-        band = patch.band(self.band)
-        taps = np.zeros((1, 2 * self.step + 1), np.float32)
-        taps[0, :: self.step] = -1, 2, -1
-        laplacian = np.abs(cv2.filter2D(band, -1, taps)) + np.abs(cv2.filter2D(band, -1, taps.T))
+        from fusekit.activity.kernels.laplacian import modified_laplacian
+
+        laplacian = modified_laplacian(patch.band(self.band), self.step)
         if self.threshold:
             laplacian[laplacian <= self.threshold] = 0
         window = (2 * self.radius + 1,) * 2

@@ -13,15 +13,15 @@ BandName: TypeAlias = Literal["gray", "low", "high", "residual"]
 
 def low_pass(values: Floats) -> Floats:
     """The two-tap filter (½, ½) along both image axes: each pixel's mean with the one before."""
-    return _two_tap(values, np.add)
+    return _two_tap(values, 1.0)
 
 
-def _two_tap(values: Floats, combine: np.ufunc) -> Floats:
-    across = combine(values[:, :-1], values[:, 1:])
-    filtered = np.empty_like(values)
-    combine(across[:-1], across[1:], out=filtered[1:, 1:])
+def _two_tap(values: Floats, sign: float) -> Floats:
+    from fusekit.imaging.kernels import Rows, two_tap
+
+    filtered = np.empty(values.shape, np.float32)
     filtered[0], filtered[:, 0] = 0, 0
-    filtered *= 0.25
+    two_tap(Rows.of(values), values[0, 0].size, sign, filtered.reshape(len(values), -1))
     return filtered
 
 
@@ -70,6 +70,6 @@ class Patch:
         if name == "gray":
             return self.gray
         if name == "high":
-            return _two_tap(self.gray, np.subtract)
+            return _two_tap(self.gray, -1.0)
         low = low_pass(self.gray)
         return low if name == "low" else self.gray - low

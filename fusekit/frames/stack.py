@@ -108,12 +108,14 @@ class Stack:
         loaded: list[Frame] = []
 
         def load(position: int) -> None:
-            loaded.extend(frame.loaded() for frame in self.frames[position : position + 1])
+            if not loaded:
+                loaded.extend(frame.loaded() for frame in self.frames[position : position + 1])
 
         with progress.step(description, len(self)) as advance:
-            load(0)
+            # Until the caller has a frame to work on, a second thread would be idle.
+            loaded += threads.parallel_map(Frame.loaded, self.frames[:2])
             for position in range(len(self)):
-                ready = [use(loaded.pop())]
+                ready = [use(loaded.pop(0))]
                 with threads.meanwhile(partial(load, position + 1)):
                     yield ready.pop()
                 advance()

@@ -1,4 +1,4 @@
-"""The inner loops that mix, scale and reduce pictures."""
+"""The inner loops that mix, scale, reduce and filter pictures."""
 
 from typing import NamedTuple, Self
 
@@ -71,3 +71,14 @@ def average_cells(
             means, row = line[channel:], out[y, channel:]
             for x in range(out.shape[1] // channels):
                 row[np.uint64(x * channels)] = means[np.uint64(x * channels * factor)]
+
+
+@bare_vector_kernel
+def two_tap(source: Rows, channels: int, sign: float, out: Floats) -> None:
+    """The filter (½, ±½) along both axes. It leaves the first row and the first column."""
+    for y in range(1, len(out)):
+        upper, lower = source.items[(y - 1) * source.stride :], source.items[y * source.stride :]
+        for x in range(0, out.shape[1] - channels, LANES):
+            above = load_part(upper, x) + sign * load_part(upper, x + channels)
+            own = load_part(lower, x) + sign * load_part(lower, x + channels)
+            store_part(out[y], x + channels, (above + sign * own) * 0.25)

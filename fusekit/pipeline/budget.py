@@ -176,8 +176,12 @@ def split(region: Region, footprint: Footprint, stack: Stack, composer: Composer
     return min(splits, key=work)
 
 
+def stack_bytes(stack: Stack) -> int:
+    return len(stack) * _frame_bytes(stack)
+
+
 def _is_small(stack: Stack) -> bool:
-    return len(stack) * _frame_bytes(stack) <= KEPT_BYTES
+    return stack_bytes(stack) <= KEPT_BYTES
 
 
 def _frame_bytes(stack: Stack) -> int:

@@ -75,14 +75,18 @@ class EnergyBuilder:
         return Energy(self.unary_from(measured, region), self.terms_from(measured, region))
 
     def unary_from(self, measured: Measurements, region: Region) -> Floats:
-        """(rows, columns, candidates), with each cell's least cost at 0."""
+        """(rows, columns, candidates)."""
+        return np.ascontiguousarray(np.moveaxis(self.costs_from(measured, region), 0, 2))
+
+    def costs_from(self, measured: Measurements, region: Region) -> Floats:
+        """(candidates, rows, columns), with each cell's least cost at 0."""
         costs = checked_costs(self.recipe.unary, measured.evidence)
         _forbid_uncovered(costs, measured)
         costs = costs[:, *region.relative_to(measured.region).slices]
         costs -= costs.min(axis=0)
         # A cell's unary stands for cell² pixels, and each of its sides for `cell` pairs.
         costs *= np.float32(self.cell)
-        return np.ascontiguousarray(np.moveaxis(costs, 0, 2))
+        return costs
 
     def terms_from(self, measured: Measurements, region: Region) -> list[Term]:
         """The priors' terms, with one label for each frame of the stack."""

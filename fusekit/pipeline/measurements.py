@@ -164,10 +164,14 @@ class Measurements:
         self._activity_of[where], self._brightness_of[where] = activity, gray
 
     def _add_statistics(self, patch: Patch, part: Region) -> None:
+        import cv2
+
         for prior, totals in zip(self.priors, self.totals, strict=True):
             statistics = checked_statistics(prior, patch, len(totals.sums))
             for total, values in zip(totals.sums, statistics, strict=True):
-                total[part.relative_to(self.region).slices] += _inner(values, self._prior_margin)
+                inner = _inner(values, self._prior_margin)
+                floats = inner if inner.dtype in (np.float32, np.float64) else inner.astype(float)
+                cv2.accumulate(floats, total[part.relative_to(self.region).slices])
 
     def covered(self, position: int) -> Mask:
         """The cells that lie wholly inside what this frame's photograph shows."""
@@ -175,8 +179,12 @@ class Measurements:
         y = np.minimum(self.cell * np.arange(top, bottom + 1.0), rows - 1)[:, None]
         x = np.minimum(self.cell * np.arange(left, right + 1.0), columns - 1)
         frame = self.stack.frames[position]
+        rim = (x[None], y[[0, -1]]), (x[None, [0, -1]], y)
+        if not frame.masks and all(frame.covers(*side).all() for side in rim):
+            # A photograph that shows the rim of the region shows all of it.
+            return np.ones(self.region.shape, bool)
         if self._wanted is None:
-            corners = frame.covers(x, y)
+            corners = frame.covers(x[None], y)
         else:
             row, column = self._wanted_corners
             corners = np.ones((len(y), len(x)), bool)

@@ -1,8 +1,9 @@
 """Moving the seams of labels that were solved on cells to the best pixels nearby."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 
 from fusekit.arrays import Ints
 from fusekit.composers import Labelling
+from fusekit.frames.frame import Frame
 from fusekit.frames.region import Region
 from fusekit.imaging.resampling import enlarge
 from fusekit.mrf import Energy, GridPairs
@@ -20,7 +22,6 @@ from fusekit.registry.contracts import checked_solve
 from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.solvers import Solver
-from fusekit.solvers.forms.pairwise import over_labels
 
 # Tiles are solved apart, each with this much of its surroundings; in pixels.
 TILE, OVERLAP = 256, 8
@@ -55,8 +56,13 @@ def refine(builder: EnergyBuilder, coarse: Energy, labels: Labelling) -> Ints:
         region, (lowest, highest) = in_pixels(tile.seen), bounds[:, *tile.seen.slices]
         return fine.blank(region, tile.candidates, enlarge(lowest < highest, cell, region.shape))
 
-    def solve_tile(item: tuple[_SeamTile, Measurements]) -> None:
-        tile, measured = item
+    def measured_from(frames: Sequence[Frame], tile: _SeamTile) -> Measurements:
+        measured = blank(tile)
+        for position, frame in enumerate(frames):
+            measured.add(position, frame)
+        return measured
+
+    def solve_tile(tile: _SeamTile, measured: Measurements) -> None:
         own, seen = in_pixels(tile.own), in_pixels(tile.seen)
         lowest, highest = (enlarge(each[tile.seen.slices], cell, seen.shape) for each in bounds)
         energy = _energy_between(fine, measured, seen, lowest, highest)
@@ -64,21 +70,35 @@ def refine(builder: EnergyBuilder, coarse: Energy, labels: Labelling) -> Ints:
         pixels[own.slices] = solved[own.relative_to(seen).slices]
 
     # The tiles being solved take at most half the memory that the cells' energy leaves. The rest
-    # holds the measurements of a batch, for each of which the frames are read once.
+    # holds the frames or, if they do not fit, a batch of measurements for each pass over them.
     room = stack.spare_bytes - labels.unary.nbytes - cells.size * budget.CELL_BYTES
     solver = builder.recipe.solver
     tiles = _tiles(bounds, cell, room // 2, solver, solver.without_proof(coarse))
     largest = max((tile.solving_bytes for tile in tiles), default=1)
+    margin = builder.recipe.unary.margin
     at_once = min(max(room // 2 // largest, 1), CUTS, threads.thread_count())
-    for batch in _batches(tiles, cell, builder.recipe.unary.margin, room - at_once * largest):
-        release_freed_memory()
-        parts = list(map(blank, batch))
-        gather(stack, parts, "Measuring near the seams")
-        work = zip(batch, parts, strict=True)
+    room -= at_once * largest
+
+    def solve_all(tiles: Sequence[_SeamTile], measure: Callable[[_SeamTile], Measurements]) -> None:
+        def solve(tile: _SeamTile) -> None:
+            solve_tile(tile, measure(tile))
+
         # A solver that runs alone may use the threads itself.
-        solved = threads.stream(solve_tile, work, at_once) if at_once > 1 else map(solve_tile, work)
-        list(progress.track(solved, "Refining the seams", len(batch)))
-        del parts, work, solved
+        solved = threads.stream(solve, tiles, at_once) if at_once > 1 else map(solve, tiles)
+        list(progress.track(solved, "Refining the seams", len(tiles)))
+
+    measuring = max((_measuring_bytes(tile, cell, margin) for tile in tiles), default=0)
+    if tiles and budget.stack_bytes(stack) + at_once * measuring <= room:
+        release_freed_memory()
+        loaded = threads.stream(Frame.loaded, stack.frames, at_once)
+        frames = progress.track(loaded, "Reading frames", len(stack))
+        solve_all(tiles, partial(measured_from, list(frames)))
+        return pixels
+    for batch in _batches(tiles, cell, margin, room):
+        release_freed_memory()
+        parts = {tile.own: blank(tile) for tile in batch}
+        gather(stack, list(parts.values()), "Measuring near the seams")
+        solve_all(batch, lambda tile: parts.pop(tile.own))  # noqa: B023
     return pixels
 
 
@@ -105,14 +125,18 @@ def _tiles(bounds: Ints, cell: int, room: int, solver: Solver, quick: Solver) ->
     ]
 
 
+def _measuring_bytes(tile: _SeamTile, cell: int, margin: int) -> int:
+    pixels = math.prod(tile.seen.enlarged(cell).grown(margin).shape)
+    return budget.measurement_bytes(pixels, len(tile.candidates))
+
+
 def _batches(
     tiles: Sequence[_SeamTile], cell: int, margin: int, room: int
 ) -> Iterator[list[_SeamTile]]:
     batch: list[_SeamTile] = []
     used = 0
     for tile in tiles:
-        pixels = math.prod(tile.seen.enlarged(cell).grown(margin).shape)
-        size = budget.measurement_bytes(pixels, len(tile.candidates))
+        size = _measuring_bytes(tile, cell, margin)
         if batch and used + size > room:
             yield batch
             batch, used = [], 0
@@ -125,16 +149,15 @@ def _batches(
 def _energy_between(
     builder: EnergyBuilder, measured: Measurements, region: Region, lowest: Ints, highest: Ints
 ) -> Energy:
-    labels = np.array(measured.candidates)
+    labels = np.array(measured.candidates, lowest.dtype)[:, None, None]
     span = slice(measured.candidates.start, measured.candidates.stop)
-    unary = builder.unary_from(measured, region)
-    allowed = (labels >= lowest[..., None]) & (labels <= highest[..., None])
+    costs, barred = builder.costs_from(measured, region), (labels < lowest) | (labels > highest)
     # Where alignment has left none of the allowed frames, any other is better than nothing.
-    allowed |= ~over_labels(np.logical_or, allowed & np.isfinite(unary))[..., None]
+    barred &= ~(barred | np.isinf(costs)).all(axis=0)
+    np.copyto(costs, np.inf, where=barred)
     terms = [
         GridPairs(term.weights, term.cost[span, span])
         for term in builder.terms_from(measured, region)
         if isinstance(term, GridPairs)
     ]
-    np.copyto(unary, np.inf, where=~allowed)
-    return Energy(unary, terms)
+    return Energy(np.moveaxis(costs, 0, 2), terms)

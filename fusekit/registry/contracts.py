@@ -32,15 +32,20 @@ def checked_array(
     component: Component, result: object, shape: tuple[int, ...], *, may_forbid: bool = False
 ) -> Image:
     """`result`, if it is an array of finite numbers of this shape. Costs `may_forbid` with +∞."""
+    array = _shaped(component, result, shape)
+    if array.dtype.kind == "f":
+        allowed = array > -np.inf if may_forbid else np.isfinite(array)
+        if not allowed.all():
+            raise broken(component, "returned NaN or infinite values.")
+    return array
+
+
+def _shaped(component: Component, result: object, shape: tuple[int, ...]) -> Image:
     if not isinstance(result, np.ndarray) or result.dtype.kind not in "buif":
         found = getattr(result, "dtype", type(result).__name__)
         raise broken(component, f"returned {found} instead of an array of real numbers.")
     if result.shape != shape:
         raise broken(component, f"returned an array of shape {result.shape} instead of {shape}.")
-    if result.dtype.kind == "f":
-        allowed = result > -np.inf if may_forbid else np.isfinite(result)
-        if not allowed.all():
-            raise broken(component, "returned NaN or infinite values.")
     return result
 
 
@@ -117,7 +122,10 @@ def checked_motion(builder: "UnaryBuilder", evidence: "Evidence") -> Floats | No
 
 
 def checked_statistics(prior: "Prior", patch: Patch, count: int | None = None) -> Sequence[Floats]:
-    """`prior.statistics`. Without the `count` to expect, only their container is checked."""
+    """`prior.statistics`. Without the `count` to expect, only their container is checked.
+
+    A value that is not finite shows in the totals, which `checked_terms` checks.
+    """
     result = prior.statistics(patch)
     if not (isinstance(result, Sequence) or getattr(result, "ndim", None) == 3):
         raise broken(prior, f"returned {type(result).__name__} instead of a list of statistics.")
@@ -125,11 +133,12 @@ def checked_statistics(prior: "Prior", patch: Patch, count: int | None = None) -
         return result
     if len(result) != count:
         raise broken(prior, "returned more statistics for some patches than for others.")
-    return [checked_array(prior, values, patch.shape) for values in result]
+    return [_shaped(prior, values, patch.shape) for values in result]
 
 
 def checked_terms(prior: "Prior", totals: "Totals") -> list[Term]:
     """`prior.terms`, which must fit the grid and the labels."""
+    checked_array(prior, totals.sums, totals.sums.shape)
     blank = Energy(np.zeros((*totals.shape, totals.n_frames), np.float32))
     with blaming(prior):
         terms = prior.terms(totals)

@@ -16,7 +16,7 @@ def _operate(row, out):
         lanes.lesser(a, b),
         lanes.greater(a, b),
         lanes.cut_below(a, b),
-        abs(a - b),
+        abs(a - b) + lanes.root(a * a),
         (3 - a) * b + a / 4 + 0.5 * lanes.filled(lanes.summed(b)),
     )
     for number in range(len(results)):

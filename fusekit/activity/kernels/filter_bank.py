@@ -49,9 +49,10 @@ def _accumulate(
             continue
         for lane in range(len(batch)):
             for down in range(SIZE):
-                row = band[batch[lane] - reach + down * width :]
+                first, at = batch[lane] - reach + down * width, down * SIZE * LANES + lane
+                # Unsigned indices spare the test for negative ones.
                 for across in range(SIZE):
-                    windows[(down * SIZE + across) * LANES + lane] = row[across]
+                    windows[np.uint64(at + across * LANES)] = band[np.uint64(first + across)]
         store(windows, 0, _norms(windows, SIZE * LANES, LANES, taps, threshold))
         for lane in range(len(batch)):
             total[batch[lane]] = windows[lane]

@@ -12,7 +12,8 @@ import numpy as np
 
 from fusekit.arrays import Floats
 from fusekit.mrf import OFFSETS
-from fusekit.runtime.jit import vector_kernel
+from fusekit.runtime.jit import bare_vector_kernel, vector_kernel
+from fusekit.runtime.jit.lanes import LANES, filled, load_every, load_part, root, store_part
 
 # Planes of the sums; the steps to the four neighbours come last.
 LENGTH, SQUARE, STEPS = 0, 1, 2
@@ -22,30 +23,40 @@ def frame_statistics(pixels: Floats) -> list[Floats]:
     length = np.empty(pixels.shape[:2], np.float32)
     # F² is a small difference of large sums, so the squares must be exact.
     square = np.empty(length.shape, np.float64)
-    steps = np.zeros((len(OFFSETS), *length.shape), np.float32)
-    _fill_statistics(pixels, length, square, steps)
+    steps, channels = np.empty((len(OFFSETS), *length.shape), np.float32), (0,) * pixels.shape[2]
+    _fill_statistics(np.require(pixels, np.float32, "CW").ravel(), channels, length, square, steps)
     return [length, square, *steps]
 
 
-@vector_kernel
-def _fill_statistics(pixels: Floats, length: Floats, square: Floats, steps: Floats) -> None:
-    rows, columns, channels = pixels.shape
+@bare_vector_kernel
+def _fill_statistics(
+    pixels: Floats, channels: tuple[int, ...], length: Floats, square: Floats, steps: Floats
+) -> None:
+    """The pixels are flat, and `channels` has an item for each of theirs."""
+    rows, columns = length.shape
     for y in range(rows):
+        for x in range(0, columns, LANES):
+            total = filled(0)
+            for channel in range(len(channels)):
+                value = load_every(pixels, (y * columns + x) * len(channels) + channel, channels)
+                total += value * value
+            store_part(length[y], x, root(total))
         for x in range(columns):
-            length[y, x] = 0
-        for channel in range(channels):
-            for x in range(columns):
-                length[y, x] += pixels[y, x, channel] * pixels[y, x, channel]
-        for x in range(columns):
-            length[y, x] = np.sqrt(length[y, x])
             square[y, x] = np.float64(length[y, x]) * length[y, x]
     for direction, (dy, dx) in enumerate(OFFSETS):
         first, last = max(-dx, 0), columns - max(dx, 0)
-        for y in range(rows - dy):
-            here, there = length[y, first:last], length[y + dy, first + dx :]
-            out = steps[direction, y, first:]
-            for x in range(len(here)):
-                out[x] = (here[x] - there[x]) * (here[x] - there[x])
+        for y in range(rows):
+            # Where there is no neighbour, the step is zero.
+            below, out = min(y + dy, rows - 1), steps[direction, y]
+            out[0] = out[-1] = 0
+            here, there, share = (
+                length[y, first:],
+                length[below, first + dx :],
+                np.float32(y + dy < rows),
+            )
+            for x in range(0, last - first, LANES):
+                step = load_part(here, x) - load_part(there, x)
+                store_part(out[first:last], x, share * step * step)
 
 
 @vector_kernel

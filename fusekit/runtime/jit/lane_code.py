@@ -86,11 +86,13 @@ def _filled(*call: Any) -> Any:
     return _operands(*call)[0]
 
 
-@_define(abs, _LANES, _ONE)
-def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    name = f"llvm.fabs.v{LANES}f32"
+def _intrinsic(name: str, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{LANES}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+_define(abs, _LANES, _ONE)(partial(_intrinsic, "fabs"))
+_define(lanes.root, _LANES, _ONE)(partial(_intrinsic, "sqrt"))
 
 
 @_define(lanes.summed, types.float32, _ONE)

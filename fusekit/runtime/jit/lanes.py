@@ -56,6 +56,10 @@ def filled(value: float | np.float32) -> Lanes:
     return np.full(LANES, value, np.float32)
 
 
+def root(lanes: Lanes) -> Lanes:
+    return np.sqrt(lanes)
+
+
 def summed(lanes: Lanes) -> np.float32:
     return np.float32(lanes.sum())
 
