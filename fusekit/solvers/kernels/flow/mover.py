@@ -115,10 +115,11 @@ def _on_lattice(energy: Energy, term: GridTerm) -> tuple[Graph, Potentials, Node
     table = np.zeros(len(graph.residual), np.uint8)
     table[1::2] = not np.array_equal(term.cost, term.cost.T)
     variable = layout.flat.variable.clip(0).view(np.uint32)
-    tables = _both_ways(term.cost[None])
+    # A move reads one label's costs, which lie together in this order.
+    tables, by_label = _both_ways(term.cost[None]), np.asfortranarray(layout.flat.unary)
     return (
         graph,
-        Potentials(layout.flat.unary, variable, graph.residual.copy(), table, tables),
+        Potentials(by_label, variable, graph.residual.copy(), table, tables),
         nodes,
     )
 

@@ -105,18 +105,18 @@ def _set_capacities(work: Workspace, move: Move, p: Node) -> None:
         out, x_q = arc(graph, p, slot), state.labels[neighbour(graph, p, slot)]
         weight, table = potentials.weight[out], potentials.table[out]
         A, C = potentials.tables[table, x_p, x_q], potentials.tables[table, alpha, x_q]
-        # If q cannot switch, only the table's first column applies.
-        u, capacity, flow = C - A, 0.0, 0.0
-        if x_q != alpha and (move.beta == ANY_LABEL or x_q == move.beta):
-            B, D = potentials.tables[table, x_p, alpha], potentials.tables[table, alpha, alpha]
-            lowest, highest = D - B, C - A
-            if lowest < highest:
-                u = min(max((D - A) / 2, lowest), highest)
-                capacity, reverse_capacity = weight * (highest - u), weight * (u - lowest)
-                flow = min(max(state.flow[out], -reverse_capacity), capacity)
-            else:
-                # No arcs. This raises B and C equally, until A + D = B + C.
-                u = (lowest + highest) / 2
+        B, D = potentials.tables[table, x_p, alpha], potentials.tables[table, alpha, alpha]
+        # If q cannot switch, only the table's first column applies. Labels are too irregular for
+        # a branch to be predicted, so this one is a choice between values.
+        free = (x_q != alpha) & ((move.beta == ANY_LABEL) | (x_q == move.beta))
+        highest = C - A
+        lowest = D - B if free else highest
+        # Where there is no such u, the middle raises B and C equally, until A + D = B + C.
+        middle = (lowest + highest) / 2
+        lowest, highest = min(lowest, middle), max(highest, middle)
+        u = min(max((D - A) / 2, lowest), highest)
+        capacity, reverse_capacity = weight * (highest - u), weight * (u - lowest)
+        flow = min(max(state.flow[out], -reverse_capacity), capacity)
         excess -= weight * u + flow
         local_energy += weight * A
         graph.residual[out], state.capacity[out] = capacity - flow, capacity
@@ -221,11 +221,11 @@ def find_candidates(work: Workspace, alpha: int, since: int, found: Nodes) -> in
     count = 0
     for index in range(len(state.labels)):
         p = np.uint32(index)
-        if state.changed[p] >= since and state.labels[p] != alpha:
+        if state.changed[p] >= since:
             unary = potentials.unary[potentials.variable[p], np.uint32(alpha)]
-            if state.has_flow[p] or unary < state.local_energy[p]:
-                found[count] = p
-                count += 1
+            found[np.uint32(count)] = p
+            hopeful = state.has_flow[p] | (unary < state.local_energy[p])
+            count += hopeful & (state.labels[p] != alpha)
     return count
 
 
