@@ -3,9 +3,7 @@
 The command line imports this module, so each kind imports its own code only when it is written.
 """
 
-import tempfile
 from collections.abc import Callable, Collection, Sequence
-from contextvars import Context
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -15,9 +13,8 @@ from fusekit.errors import OutputError
 from fusekit.frames.metadata import Metadata
 from fusekit.frames.stack import Stack
 from fusekit.io import writing
-from fusekit.io.reading import read_image
 from fusekit.outputs import aligned
-from fusekit.outputs.result import SIGNED, Options, Result
+from fusekit.outputs.result import Options, Result
 from fusekit.runtime.atomic import write_text
 from fusekit.runtime.notices import notify
 
@@ -155,15 +152,7 @@ def _write_rocking(result: Result, path: Path) -> None:
 def _write_stages(result: Result, path: Path) -> None:
     from fusekit.outputs.stages import draw_stages
 
-    if path.suffix.lower() in (".pdf", ".svg"):
-        draw_stages(result.fusion, path)
-        return
-    # Matplotlib cannot sign every format, so its picture is encoded again.
-    with tempfile.TemporaryDirectory(prefix=".fusekit-", dir=path.parent) as folder:
-        drawn = Path(folder, "stages.png")
-        # A fresh context, so that this file is not held back with the outputs.
-        Context().run(draw_stages, result.fusion, drawn)
-        writing.write_image(path, read_image(drawn)[..., :3], SIGNED)
+    draw_stages(result.fusion, path)
 
 
 def _write_uai(result: Result, path: Path) -> None:

@@ -2,14 +2,21 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
-from fusekit.arrays import Floats, Image, Ints
+from fusekit.arrays import Floats, Image
 from fusekit.frames.patch import Patch
+from fusekit.imaging.values import cast
+from fusekit.io.writing import write_image
+from fusekit.outputs.result import SIGNED
 from fusekit.pipeline.fusion import Fusion
 from fusekit.pipeline.measurements import Measurements, gather
 from fusekit.registry.contracts import checked_adaptation
@@ -18,10 +25,24 @@ from fusekit.runtime.atomic import replacing
 # Deeper stacks show this many frames, evenly spaced.
 MAX_COLUMNS = 6
 PANEL_PIXELS, DPI = 520, 160
+# The room above each row for its titles, and beside it for its colour bar.
+TITLE_INCHES, BAR_INCHES = 0.3, 0.9
+VECTOR_FORMATS = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
 def draw_stages(fusion: Fusion, path: Path) -> None:
     """Draw frames, activities, probabilities, unary, labels before and after the cut, result."""
+    figure = _figure(fusion)
+    if (undated := VECTOR_FORMATS.get(path.suffix.lower())) is None:
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+        write_image(path, np.frombuffer(pixels, np.uint8).reshape(*size[::-1], 4)[..., :3], SIGNED)
+        return
+    # Without its date and random names, a vector file is the same on every run.
+    with replacing(path) as draft, rc_context({"svg.hashsalt": "fusekit"}):
+        figure.savefig(draft, metadata=undated)
+
+
+def _figure(fusion: Fusion) -> Figure:
     stack, unary = fusion.stack, fusion.energy.unary
     count = min(len(stack), MAX_COLUMNS)
     positions = np.linspace(0, len(stack) - 1, count).round().astype(int).tolist()
@@ -48,41 +69,43 @@ def draw_stages(fusion: Fusion, path: Path) -> None:
 
     aspect = min(max(stack.shape[0] / stack.shape[1], 0.3), 2)
     inches = PANEL_PIXELS / DPI
-    size = (max(count, 3) * inches, (len(maps) + 2) * (inches * aspect + 0.3))
-    figure = Figure(size, dpi=DPI, layout="constrained")
+    width, height = max(count, 3) * inches + BAR_INCHES, inches * aspect + TITLE_INCHES
+    figure = Figure((width, (len(maps) + 2) * height), dpi=DPI)
+    # Matplotlib's own layout would take as long as the drawing.
+    right, upper = 1 - BAR_INCHES / width, 1 - TITLE_INCHES / height
+    figure.subplots_adjust(0.004, 0.01, right, upper, wspace=0.02)
     top, *middle, bottom = figure.subfigures(len(maps) + 2, squeeze=False)[:, 0]
     for axes, frame, image in zip(
         top.subplots(1, count), shown.frames, shown.images(), strict=True
     ):
-        _panel(axes, f"frame {frame.number}").imshow(picture(image))
+        _show(axes, f"frame {frame.number}", picture(image))
     for row, (title, planes) in zip(middle, maps.items(), strict=True):
         finite = planes[np.isfinite(planes)]
         low, high = (0, 1) if title == "probability" else np.percentile(finite, [0, 99])
         panels = row.subplots(1, count)
         for axes, frame, plane in zip(panels, shown.frames, planes, strict=True):
-            drawn = _panel(axes, f"{title}, frame {frame.number}").imshow(
-                np.minimum(plane, high), vmin=low, vmax=high, cmap="magma"
-            )
-        row.colorbar(drawn, ax=panels, pad=0.01)
+            name, shades = f"{title}, frame {frame.number}", np.minimum(plane, high)
+            drawn = _show(axes, name, shades, vmin=low, vmax=high, cmap="magma")
+        row.colorbar(drawn, row.add_axes((right + 0.08 / width, 0.04, 0.12 / width, upper - 0.04)))
 
     before, after, result = bottom.subplots(1, 3)
     numbers = np.array([frame.number for frame in stack.frames])
     last = int(numbers.max())
-    _draw_labels(_panel(before, "labels before the cut"), numbers[costs.argmin(axis=0)], last)
-    _draw_labels(_panel(after, "labels after the cut"), fusion.labels[::stride, ::stride], last)
-    _panel(result, "result").imshow(picture(fusion.image))
-    with replacing(path) as draft:
-        # Without its date and random names, a vector file is the same on every run.
-        undated = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.get(path.suffix.lower())
-        with rc_context({"svg.hashsalt": "fusekit"}):
-            figure.savefig(draft, metadata=undated)
+    colours = {"vmin": 0, "vmax": last, "cmap": "viridis"}
+    _show(before, "labels before the cut", numbers[costs.argmin(axis=0)], **colours)
+    _show(after, "labels after the cut", fusion.labels[::stride, ::stride], **colours)
+    _show(result, "result", picture(fusion.image))
+    return figure
 
 
-def _draw_labels(axes: Axes, labels: Ints, last: int) -> None:
-    axes.imshow(labels, vmin=0, vmax=last, cmap="viridis", interpolation="nearest")
-
-
-def _panel(axes: Axes, title: str) -> Axes:
+def _show(axes: Axes, title: str, values: Image, **colours: Any) -> AxesImage:
+    """OpenCV fits the picture to its panel many times sooner than Matplotlib does."""
     axes.set_axis_off()
-    axes.set_title(title, fontsize=9)
-    return axes
+    axes.set_title(title, fontsize=9, y=1)
+    scale = min(axes.bbox.width / values.shape[1], axes.bbox.height / values.shape[0])
+    how = cv2.INTER_AREA if values.dtype.kind == "f" else cv2.INTER_NEAREST
+    size = [max(round(scale * side), 1) for side in values.shape[1::-1]]
+    fitted = cv2.resize(values.astype(np.float32), size, interpolation=how)
+    if not colours:
+        fitted = cast(255 * fitted, np.uint8)
+    return axes.imshow(fitted, interpolation="nearest", interpolation_stage="data", **colours)

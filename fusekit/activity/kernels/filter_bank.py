@@ -19,7 +19,10 @@ def l1_response(
     The result has the shape of `band`. It is zero within three pixels of its edges, and at the
     pixels that are not `wanted`.
     """
-    total, pixels = np.zeros(band.shape, np.float32), np.require(band, np.float32, "CW").ravel()
+    total, pixels = (
+        np.zeros(band.shape, np.float32),
+        np.require(band, np.float32, ["C", "W"]).ravel(),
+    )
     inner, inside = (slice(SIZE // 2, -(SIZE // 2)),) * 2, np.zeros(band.shape, bool)
     inside[inner] = True if wanted is None else wanted[inner]
     taps = np.array(filters.reshape(-1, TOGETHER, SIZE**2).swapaxes(1, 2), np.float32, order="C")

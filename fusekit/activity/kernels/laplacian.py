@@ -9,7 +9,7 @@ from fusekit.runtime.jit import bare_vector_kernel
 def modified_laplacian(band: Floats, step: int) -> Floats:
     """The absolute second differences along both axes, added. It is zero where they do not fit."""
     laplacian = np.zeros(band.shape, np.float32)
-    _fill(np.require(band, np.float32, "CW"), step, laplacian)
+    _fill(np.require(band, np.float32, ["C", "W"]), step, laplacian)
     return laplacian
 
 

@@ -133,8 +133,10 @@ class Blend:
             _for_strips(self._sums[level].shape[1:], partial(self._reduce_total, level))
         # Each strip reads only its own part of the lowest values, so they can take the result.
         image = np.empty_like(self._lowest, np.float32) if self._fractions else self._lowest
-        rows = (each.reshape(len(image), -1) for each in (image, self._lowest, self._highest))
-        picture, coarser = Picture(*rows, rounded=image.dtype.kind != "f"), NO_PLANES  # type: ignore[call-arg]
+        pixels, lowest, highest = (
+            each.reshape(len(image), -1) for each in (image, self._lowest, self._highest)
+        )
+        picture, coarser = Picture(pixels, lowest, highest, image.dtype.kind != "f"), NO_PLANES
         for level in reversed(range(len(self._sums))):
             sums, noisy = self._sums.pop(), level < len(noise)
             stage = Stage(

@@ -139,4 +139,5 @@ def mirrored(index: int, count: int) -> int:
 
 @inlined
 def _binomial(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes) -> Lanes:
-    return (a + e + 4 * (b + d) + 6 * c) * (1 / 16)
+    total: Lanes = a + e + 4 * (b + d) + 6 * c
+    return total * (1 / 16)

@@ -24,7 +24,9 @@ def frame_statistics(pixels: Floats) -> list[Floats]:
     # F² is a small difference of large sums, so the squares must be exact.
     square = np.empty(length.shape, np.float64)
     steps, channels = np.empty((len(OFFSETS), *length.shape), np.float32), (0,) * pixels.shape[2]
-    _fill_statistics(np.require(pixels, np.float32, "CW").ravel(), channels, length, square, steps)
+    _fill_statistics(
+        np.require(pixels, np.float32, ["C", "W"]).ravel(), channels, length, square, steps
+    )
     return [length, square, *steps]
 
 

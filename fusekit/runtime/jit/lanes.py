@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 LANES = 16
-Lanes: TypeAlias = NDArray[np.float32]
+Lanes: TypeAlias = NDArray[Any]
 Row: TypeAlias = NDArray[Any]
 
 

@@ -42,19 +42,24 @@ def moving(evidence: Evidence, close: frozenset[int], clipping: bool) -> Floats:
     losses = evidence.derived(compare, clipping).blur
     sharpest = np.argmax([_mean(each[::2, ::2]) for each in evidence.activity], axis=0)
     share, still = np.zeros(sharpest.shape, np.float32), np.zeros(sharpest.shape, bool)
-    for at, (a, b) in enumerate(pairwise(pattern)):
-        if evidence.start + at not in close:
-            continue
+
+    def judge(at: int) -> tuple[Floats, Mask]:
+        a, b = pattern[at : at + 2]
         judged, products = (sharpest == at) | (sharpest == at + 1), (a * a, b * b, a * b)
         # Of a still scene, the frames share all that the more blurred one shows.
         first, second, shared = map(_mean, products)
         unshared = (np.minimum(first, second) - shared) / (np.sqrt(abs(first * second)) + floor**2)
         # The growing discs of a glint differ too, but there only one frame loses the reblur test.
-        less, more = np.sort([_mean(each) for each in losses[at : at + 2]], axis=0)
+        before, after = map(_mean, losses[at : at + 2])
+        less, more = np.minimum(before, after), np.maximum(before, after)
         unshared *= np.divide(2 * less, more, out=np.ones_like(less), where=more > 2 * abs(less))
-        np.maximum(share, unshared, out=share, where=judged)
         first, second, shared = (blur(each, WIDE / 2) for each in products)
-        still |= judged & (shared > KEPT * np.sqrt(first * second) + floor**2)
+        return unshared * judged, judged & (shared > KEPT * np.sqrt(first * second) + floor**2)
+
+    steps = [at for at in range(len(pattern) - 1) if evidence.start + at in close]
+    for unshared, unmoved in threads.stream(judge, steps, 4):
+        np.maximum(share, unshared, out=share)
+        still |= unmoved
     # The window dilutes the rim of a part that moved, so it reaches as far as what is surely still.
     moved = _grown(_mean(share) > MOVING, WINDOW) & ~still
     return doubled(moved.astype(np.float32), evidence.brightness.shape[1:])
