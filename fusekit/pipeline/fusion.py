@@ -1,5 +1,6 @@
 """files → Stack → prepare → activity → unary and priors → Energy → solver → composer → image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -30,7 +31,7 @@ from fusekit.runtime.allocator import release_freed_memory
 from fusekit.runtime.notices import Notice, collecting, notify
 from fusekit.scene.focus import Activity, Focus
 from fusekit.scene.gaps import Gap, find_gaps, report_gaps
-from fusekit.scene.jumps import Outline, find_jumps
+from fusekit.scene.jumps import Jump, Outline, find_jumps
 
 if TYPE_CHECKING:
     from fusekit.scene.depth import DepthMap
@@ -249,6 +250,8 @@ def render(model: Model, solution: Solution) -> Fusion:
         solution = replace(solution, lower_bound=None)
     if cell > 1:
         release_freed_memory()
+    activity, surface = model.builder.activity, stack.diagnosis.subject != "sections"
+    scene = _reading_scene(stack, recipe, labels, activity) if surface and not model.blank else None
     composer, composed, wide = recipe.composer, budget.for_composing(stack, recipe), None
     if stack.fractions and not (composer.copies or composer.relabels):
         from fusekit.pipeline.precision import compose_wide, narrowed
@@ -259,30 +262,34 @@ def render(model: Model, solution: Solution) -> Fusion:
     if cell > 1:
         # The last frame's memory was kept for another decoding.
         release_freed_memory()
-    meaningful = None if model.blank else labels
-    solved, activity = (model.energy, solution), model.builder.activity
-    fusion = Fusion(_as_given(image), recipe, stack, meaningful, solved)
-    fusion = replace(fusion, _activity=activity, _wide=wide)
-    if model.blank or stack.diagnosis.subject == "sections":
-        return fusion
-    return _with_scene(fusion)
-
-
-def _with_scene(fusion: Fusion) -> Fusion:
-    stack, composer, work = fusion.stack, fusion.recipe.composer, fusion.recipe.scene
-    labels, image, outlines = fusion.labelling, fusion.image, list[Outline]()
-    gaps = find_gaps(fusion.focus) if work.gaps else []
+    gaps, jumps = scene() if scene else ([], [])
     report_gaps(gaps, stack)
-    # A composer that copies promises each pixel from one frame. One without labels has no seams.
-    mendable = work.outlines and composer.uses_labels and not composer.copies
-    if mendable and (jumps := find_jumps(fusion.focus, labels, stack.diagnosis.nearest)):
+    outlines: list[Outline] = []
+    if jumps:
         from fusekit.scene.mending import mend
 
-        image, labels, outlines = mend(stack, np.atleast_3d(image), labels, jumps)
-        image = _as_given(image)
-    return replace(
-        fusion, image=image, _labelling=labels, gaps=tuple(gaps), outlines=tuple(outlines)
-    )
+        image, labels, outlines = mend(stack, image, labels, jumps)
+    meaningful = None if model.blank else labels
+    fusion = Fusion(_as_given(image), recipe, stack, meaningful, (model.energy, solution))
+    return replace(fusion, _activity=activity, _wide=wide, gaps=(*gaps,), outlines=(*outlines,))
+
+
+def _reading_scene(
+    stack: Stack, recipe: Recipe, labels: Labelling, activity: Activity | None
+) -> Callable[[], tuple[list[Gap], list[Jump]]] | None:
+    """Start to look for gaps and jumps, which needs no picture."""
+    work, composer = recipe.scene, recipe.composer
+    # A composer that copies promises each pixel from one frame. One without labels has no seams.
+    mendable = work.outlines and composer.uses_labels and not composer.copies
+    if not (work.gaps or mendable):
+        return None
+    focus = Focus.of(activity or measure_activity(stack), labels)
+
+    def read() -> tuple[list[Gap], list[Jump]]:
+        gaps = find_gaps(focus) if work.gaps else []
+        return gaps, find_jumps(focus, labels, stack.diagnosis.nearest) if mendable else []
+
+    return threads.started(read)
 
 
 def _as_given(image: Image) -> Image:

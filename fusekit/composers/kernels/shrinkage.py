@@ -122,4 +122,5 @@ def _average(ring: Floats, y: int, shape: tuple[int, int], line: Floats, out: Fl
 def _gain(energy: Lanes) -> Lanes:
     # Steeper than Wiener's 1 − 1/energy, because a blend of sharp frames has less than full noise.
     least = greater(energy, filled(1))
-    return 1 - (1 - GRAIN) / (least * least)
+    gain: Lanes = 1 - (1 - GRAIN) / (least * least)
+    return gain

@@ -11,11 +11,9 @@ from fusekit.imaging.channels import split
 from fusekit.imaging.noise import SIGNIFICANT
 from fusekit.imaging.resampling import enlarge, reduce, shrink
 from fusekit.imaging.values import cast
+from fusekit.prepare.sensor.hues import STRIP_ROWS, extreme_hues
 from fusekit.prepare.sensor.views import RADIUS, REACH, Views, extremes
 from fusekit.runtime import threads
-
-# So many rows of all the frames fit the processor's cache.
-_ROWS = 64
 
 
 class Peaks(NamedTuple):
@@ -63,19 +61,18 @@ def find_peaks(views: Views, step: int) -> tuple[Peaks, Image]:
 def _extreme_planes(images: list[Image], by_hue: bool) -> Image:
     """The least of each colour over the frames, or of each hue and the total; then the greatest."""
 
-    def bounds(part: Region) -> Image:
-        parts = [image[part.slices] for image in images]
-        if by_hue:
-            return np.concatenate(extremes(map(_hues_and_total, parts)))
-        return np.stack([plane for each in extremes(parts) for plane in split(_filterable(each))])
-
-    first = bounds(Region(0, 1, 0, 1))
-    planes = np.empty((len(first), *images[0].shape[:2]), first.dtype)
+    if by_hue:
+        return extreme_hues(images)
+    planes = np.empty(
+        (2 * images[0].shape[2], *images[0].shape[:2]), _filterable(images[0][:1]).dtype
+    )
 
     def fill(strip: Region) -> None:
-        planes[:, *strip.slices] = bounds(strip)
+        bounds = extremes(image[strip.slices] for image in images)
+        colours = [plane for each in bounds for plane in split(_filterable(each))]
+        np.stack(colours, out=planes[:, *strip.slices])
 
-    threads.parallel_map(fill, Region.whole(images[0].shape).strips(_ROWS))
+    threads.parallel_map(fill, Region.whole(images[0].shape).strips(STRIP_ROWS))
     return planes
 
 
@@ -97,18 +94,6 @@ def _peaks(plane: Image, sign: int, noise: float) -> tuple[Ints, Floats, Floats]
     y, x = np.divmod(flat[tops], plane.shape[1])
     heights = plane[y, x].astype(np.float32)
     return np.column_stack([x, y]), heights, heights / clutter[y // cell, x // cell]
-
-
-def _hues_and_total(image: Image) -> Image:
-    # Sums of 8-bit values fit in 16 bits, which are much the quicker.
-    kind = np.int16 if image.itemsize == 1 else np.float32
-    planes = np.empty((image.shape[2] + 1, *image.shape[:2]), kind)
-    hues, total = planes[:-1], planes[-1]
-    np.stack(split(image if image.itemsize == 1 else _filterable(image)), out=hues)
-    hues.sum(axis=0, out=total)
-    np.multiply(hues, len(hues), out=hues)
-    np.subtract(hues, total, out=hues)
-    return planes
 
 
 def _filterable(image: Image) -> Image:
