@@ -30,6 +30,14 @@ def test_refined_seams_come_close_to_the_exact_cut(monkeypatch, caplog, tile):
     assert np.array_equal(refined.image, np.choose(refined.labels[..., None], frames))
 
 
+def test_seams_are_the_same_whether_or_not_the_frames_fit_in_memory(monkeypatch):
+    frames = render(scene("cards", 3, (121, 163)), 4, blur=6).frames
+    monkeypatch.setattr(refining, "TILE", 32)
+    held = fuse(frames, "mfcrf", cells={"size": 4})
+    monkeypatch.setattr(budget, "stack_bytes", lambda _: 10**12)
+    assert np.array_equal(fuse(frames, "mfcrf", cells={"size": 4}).labels, held.labels)
+
+
 @pytest.mark.parametrize("n_frames", [2, 12, 300, 5000])
 def test_the_energy_fits_the_budget_however_deep_the_stack(n_frames):
     frame = np.broadcast_to(np.uint8(0), (4000, 6000, 3))

@@ -1,10 +1,15 @@
 """Each operation on lanes, compiled, against its body in NumPy."""
 
+import sys
+
 import numpy as np
 import pytest
 
+from fusekit import fuse
+from fusekit.io.reading import read_image
 from fusekit.runtime.jit import bare_vector_kernel, lanes
 from fusekit.runtime.jit.lanes import LANES
+from fusekit.sample import sample_paths
 
 
 @bare_vector_kernel
@@ -66,3 +71,30 @@ def test_padded_rows_start_on_a_cache_line():
     rows = lanes.padded(3, 2, 37)
     assert rows.shape[:2] == (3, 2) and rows.shape[2] >= 37 + 4 * LANES
     assert rows.ctypes.data % 64 == rows.strides[1] % 64 == 0
+
+
+@pytest.mark.parametrize("recipe", ["stack", "mfcrf"])
+def test_what_scratch_space_held_never_reaches_a_result(monkeypatch, recipe):
+    def fused(content):
+        def padded(*shape):
+            rows = usual(*shape)
+            rows[:] = content
+            return rows
+
+        users = [
+            m
+            for m in list(sys.modules.values())
+            if getattr(m, "__dict__", {}).get("padded") is usual
+        ]
+        with monkeypatch.context() as patch:
+            for module in users:
+                patch.setattr(module, "padded", padded)
+            return fuse(frames, recipe, cells={"size": 3}).image
+
+    usual, frames = (
+        lanes.padded,
+        [np.roll(f, k, 1) for k, f in enumerate(map(read_image, sample_paths()))],
+    )
+    # It imports the modules that use scratch space.
+    fused(0)
+    np.testing.assert_array_equal(fused(np.nan), fused(0))

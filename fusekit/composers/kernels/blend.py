@@ -27,7 +27,7 @@ from fusekit.runtime import threads
 from fusekit.runtime.jit.lanes import padded
 
 # The most rows in a strip, and the margin that serves the filters of one level.
-STRIP_ROWS, MARGIN = 224, 8
+STRIP_ROWS, MARGIN = 400, 8
 # Fewer pixels than this are not worth sharing among threads, nor a gap of fewer columns skipping.
 LEAST_SHARED, LEAST_GAP = 20_000, 64
 NO_PLANES = np.empty((0, 0, 0), np.float32)

@@ -49,12 +49,15 @@ class Contention(NamedTuple):
         """A whole strip in runs of `step` columns, and whether it contends within `margin`."""
         band = strip._replace(top=max(strip.top - margin, 0), bottom=strip.bottom + margin)
         columns = self.touched(band).any(axis=0).repeat(self.cell)[self.left % self.cell :]
-        starts = range(0, strip.right, step)
-        for contends, group in groupby(
-            starts, lambda left: bool(columns[max(left - margin, 0) : left + step + margin].any())
-        ):
-            lefts = list(group)
-            yield strip._replace(left=lefts[0], right=min(lefts[-1] + step, strip.right)), contends
+        before, lefts = np.append(0, columns.cumsum()), np.arange(0, strip.right, step)
+        first, end = (
+            before.take(each, mode="clip") for each in (lefts - margin, lefts + step + margin)
+        )
+        left = 0
+        for contends, group in groupby((end > first).tolist()):
+            right = min(left + step * len(list(group)), strip.right)
+            yield strip._replace(left=left, right=right), contends
+            left = right
 
 
 # The whole of any level lies in its one cell.
