@@ -35,10 +35,3 @@ def split(image: Image) -> list[Image]:
     if image.shape[2] > OPENCV_CHANNELS:
         return list(np.moveaxis(image, 2, 0).copy())
     return list(cv2.split(image))
-
-
-def merge(planes: list[Image]) -> Image:
-    """The inverse of `split`."""
-    import cv2
-
-    return np.dstack(planes) if len(planes) > OPENCV_CHANNELS else np.atleast_3d(cv2.merge(planes))

@@ -6,7 +6,16 @@ import numpy as np
 
 from fusekit.arrays import Floats, Image
 from fusekit.runtime.jit import bare_vector_kernel
-from fusekit.runtime.jit.lanes import LANES, filled, load, load_every, load_part, store, store_part
+from fusekit.runtime.jit.lanes import (
+    LANES,
+    filled,
+    lesser,
+    load,
+    load_every,
+    load_part,
+    store,
+    store_part,
+)
 
 
 class Rows(NamedTuple):
@@ -51,9 +60,9 @@ def scale(source: Rows, black: float, gain: float, out: Floats) -> None:
 
 @bare_vector_kernel
 def average_cells(
-    source: Rows, factor: int, channels: int, rounding: np.float32, line: Floats, out: Image
+    source: Rows, factor: int, channels: int, rounding: float, top: float, line: Floats, out: Image
 ) -> None:
-    """The rows of `out` hold their pixels' channels one after another."""
+    """The rows of `out` hold their pixels' channels one after another. No mean exceeds `top`."""
     items = out.shape[1] * factor
     for y in range(len(out)):
         for x in range(0, items, LANES):
@@ -65,7 +74,7 @@ def average_cells(
             total = load(line, x)
             for across in range(1, factor):
                 total += load(line, x + across * channels)
-            store(line, x, total / (factor * factor) + rounding)
+            store(line, x, lesser(total / (factor * factor) + rounding, filled(top)))
         # Each cell's mean is now at its first pixel.
         for channel in range(channels):
             means, row = line[channel:], out[y, channel:]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fusekit.arrays import Floats, Image
-from fusekit.imaging.values import cast
+from fusekit.imaging.values import cast, full_scale
 
 # The most channels that OpenCV's filters take at once.
 _CHANNELS = 4
@@ -32,8 +32,8 @@ def _cell_means(image: Image, factor: int, dtype: np.dtype[Any]) -> Image:
         np.empty((rows, columns * channels), dtype),
         padded((columns + 1) * factor * channels),
     )
-    rounding = np.float32(0 if dtype.kind == "f" else 0.5)
-    average_cells(Rows.of(image), int(factor), channels, rounding, line, means)
+    rounding, top = (0.0, math.inf) if dtype.kind == "f" else (0.5, full_scale(dtype))
+    average_cells(Rows.of(image), int(factor), channels, rounding, top, line, means)
     return means.reshape(rows, columns, *image.shape[2:])
 
 

@@ -176,12 +176,14 @@ def split(region: Region, footprint: Footprint, stack: Stack, composer: Composer
     return min(splits, key=work)
 
 
-def stack_bytes(stack: Stack) -> int:
-    return len(stack) * _frame_bytes(stack)
+def photographs_bytes(stack: Stack) -> int:
+    """To hold every frame. One that is cropped still holds its whole photograph."""
+    pixels = sum(math.prod(frame.photograph.shape) for frame in stack.frames)
+    return pixels * stack.format.channels * stack.format.dtype.itemsize
 
 
 def _is_small(stack: Stack) -> bool:
-    return stack_bytes(stack) <= KEPT_BYTES
+    return len(stack) * _frame_bytes(stack) <= KEPT_BYTES
 
 
 def _frame_bytes(stack: Stack) -> int:

@@ -277,7 +277,7 @@ def render(model: Model, solution: Solution) -> Fusion:
 def _reading_scene(
     stack: Stack, recipe: Recipe, labels: Labelling, activity: Activity | None
 ) -> Callable[[], tuple[list[Gap], list[Jump]]] | None:
-    """Start to look for gaps and jumps, which needs no picture."""
+    """Start to look for gaps and jumps. That needs the cells' labels, which no composer changes."""
     work, composer = recipe.scene, recipe.composer
     # A composer that copies promises each pixel from one frame. One without labels has no seams.
     mendable = work.outlines and composer.uses_labels and not composer.copies

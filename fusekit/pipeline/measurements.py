@@ -169,9 +169,12 @@ class Measurements:
         for prior, totals in zip(self.priors, self.totals, strict=True):
             statistics = checked_statistics(prior, patch, len(totals.sums))
             for total, values in zip(totals.sums, statistics, strict=True):
-                inner = _inner(values, self._prior_margin)
-                floats = inner if inner.dtype in (np.float32, np.float64) else inner.astype(float)
-                cv2.accumulate(floats, total[part.relative_to(self.region).slices])
+                # OpenCV misreads some broadcast arrays.
+                floats = np.require(
+                    values, np.float32 if values.dtype == np.float32 else float, ["C", "A"]
+                )
+                own = total[part.relative_to(self.region).slices]
+                cv2.accumulate(_inner(floats, self._prior_margin), own)
 
     def covered(self, position: int) -> Mask:
         """The cells that lie wholly inside what this frame's photograph shows."""

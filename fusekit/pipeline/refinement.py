@@ -88,7 +88,7 @@ def refine(builder: EnergyBuilder, coarse: Energy, labels: Labelling) -> Ints:
         list(progress.track(solved, "Refining the seams", len(tiles)))
 
     measuring = max((_measuring_bytes(tile, cell, margin) for tile in tiles), default=0)
-    if tiles and budget.stack_bytes(stack) + at_once * measuring <= room:
+    if tiles and budget.photographs_bytes(stack) + at_once * measuring <= room:
         release_freed_memory()
         loaded = threads.stream(Frame.loaded, stack.frames, at_once)
         frames = progress.track(loaded, "Reading frames", len(stack))

@@ -29,6 +29,8 @@ NOISE_GRADIENT = 0.15
 COMMON = 0.25
 # Keeps the arithmetic finite in blank blocks; in squared levels.
 TINY = 1e-7
+# A row of a block fills the lanes.
+assert SIDE == LANES
 # Each column of a block, from its middle.
 ACROSS = np.arange(SIDE, dtype=np.float32) - SIDE // 2
 
@@ -95,7 +97,6 @@ def _regress(
 def _fill_terms(
     mean: Floats, wide: Floats, difference: Floats, top: int, left: int, terms: Floats
 ) -> None:
-    """A row of a block fills the lanes."""
     level, across = mean[top + SIDE // 2, left + SIDE // 2], load(ACROSS, 0)
     for down in range(SIDE):
         y, at = top + down, down * SIDE

@@ -124,7 +124,7 @@ def checked_motion(builder: "UnaryBuilder", evidence: "Evidence") -> Floats | No
 def checked_statistics(prior: "Prior", patch: Patch, count: int | None = None) -> Sequence[Floats]:
     """`prior.statistics`. Without the `count` to expect, only their container is checked.
 
-    A value that is not finite shows in the totals, which `checked_terms` checks.
+    `checked_terms` checks that their totals are finite.
     """
     result = prior.statistics(patch)
     if not (isinstance(result, Sequence) or getattr(result, "ndim", None) == 3):

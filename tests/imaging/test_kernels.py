@@ -59,3 +59,7 @@ def test_the_range_of_each_hue(image):
     hues = np.concatenate([image.shape[2] * np.array(frames, float) - total, total], axis=3)
     expected = np.moveaxis(np.dstack([hues.min(axis=0), hues.max(axis=0)]), 2, 0)
     np.testing.assert_allclose(extreme_hues(frames), expected, atol=1e-3)
+
+
+def test_white_stays_white_in_a_large_cell():
+    assert shrink(np.full((323, 323, 1), 65535, np.uint16), 323) == 65535

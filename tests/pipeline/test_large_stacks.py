@@ -8,6 +8,7 @@ import pytest
 from fusekit import Recipe, fuse, open_stack
 from fusekit.bench import memory
 from fusekit.errors import InputError
+from fusekit.frames.region import Region
 from fusekit.imaging.resampling import reduce
 from fusekit.pipeline import budget
 from fusekit.pipeline import refinement as refining
@@ -34,7 +35,7 @@ def test_seams_are_the_same_whether_or_not_the_frames_fit_in_memory(monkeypatch)
     frames = render(scene("cards", 3, (121, 163)), 4, blur=6).frames
     monkeypatch.setattr(refining, "TILE", 32)
     held = fuse(frames, "mfcrf", cells={"size": 4})
-    monkeypatch.setattr(budget, "stack_bytes", lambda _: 10**12)
+    monkeypatch.setattr(budget, "photographs_bytes", lambda _: 10**12)
     assert np.array_equal(fuse(frames, "mfcrf", cells={"size": 4}).labels, held.labels)
 
 
@@ -92,3 +93,8 @@ def test_measuring_at_half_size_finds_much_the_same_labels(shape):
     quick = half.stack.reduced(2)
     for frame, small in zip(half.stack.images(), quick.images(), strict=True):
         assert np.abs(reduce(frame, 2) - small).mean() < 2
+
+
+def test_a_cropped_stack_needs_the_memory_of_its_photographs():
+    stack = open_stack([np.zeros((40, 50, 3), np.uint16)] * 2)
+    assert budget.photographs_bytes(stack.cropped(Region(0, 4, 0, 5))) == 2 * 40 * 50 * 3 * 2

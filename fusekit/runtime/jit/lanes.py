@@ -17,7 +17,7 @@ Row: TypeAlias = NDArray[Any]
 
 
 def padded(*shape: int) -> NDArray[np.float32]:
-    """Scratch space, whose rows start on a cache line and are at least 4·LANES items too long."""
+    """Like `np.empty`. Its rows start on a cache line, and are at least 4·LANES items too long."""
     width = (-(-shape[-1] // LANES) + 4) * LANES
     size = math.prod(shape[:-1]) * width
     block = np.empty(size + LANES, np.float32)

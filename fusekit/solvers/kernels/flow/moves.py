@@ -111,7 +111,8 @@ def _set_capacities(work: Workspace, move: Move, p: Node) -> None:
         free = (x_q != alpha) & ((move.beta == ANY_LABEL) | (x_q == move.beta))
         highest = C - A
         lowest = D - B if free else highest
-        # Where there is no such u, the middle raises B and C equally, until A + D = B + C.
+        # If the bounds of u cross, both become their middle. That raises B and C equally, until
+        # A + D = B + C.
         middle = (lowest + highest) / 2
         lowest, highest = min(lowest, middle), max(highest, middle)
         u = min(max((D - A) / 2, lowest), highest)
