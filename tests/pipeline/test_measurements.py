@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fusekit import Recipe, open_stack
+from fusekit import Prior, Recipe, open_stack
 from fusekit.activity.ica import Ica
 from fusekit.activity.sml import Sml
 from fusekit.frames.region import Region
@@ -46,3 +46,27 @@ def test_cells_hold_the_mean_activity(stack, estimators):
         fine = fine[:, 1::3, 1::3].repeat(3, axis=1).repeat(3, axis=2)
     means = fine[:, :60, :44].reshape(3, 15, 4, 11, 4).mean(axis=(2, 4))
     np.testing.assert_allclose(coarse[:, :15, :11], means, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(24, 1), (20, 24)])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int64"])
+def test_statistics_may_be_views_that_repeat_their_items(shape, dtype):
+    ramp = np.arange(1000).astype(dtype)
+
+    def views(rows, columns):
+        windows = np.lib.stride_tricks.sliding_window_view(ramp, columns)[:rows]
+        return [np.broadcast_to(ramp[1:2], (rows, columns)), windows]
+
+    class Viewing(Prior):
+        margin = 0
+
+        def statistics(self, patch):
+            return views(*patch.shape)
+
+        def terms(self, totals):
+            return []
+
+    stack = open_stack([np.zeros(shape, np.uint8)] * 2)
+    measured = Measurements(stack, [], [Viewing()])
+    gather(stack, [measured])
+    np.testing.assert_array_equal(measured.totals[0].sums, 2 * np.array(views(*shape)))
