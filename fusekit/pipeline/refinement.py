@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -23,9 +22,11 @@ from fusekit.runtime import progress, threads
 from fusekit.runtime.allocator import release_freed_memory
 from fusekit.solvers import Solver
 
+T = TypeVar("T")
+
 # Tiles are solved apart, each with this much of its surroundings; in pixels.
 TILE, OVERLAP = 256, 8
-# The most tiles whose cuts are under way at once.
+# The most tiles whose cuts take memory from a batch of measurements.
 CUTS = 3
 # With more candidates than this, an exact cut of a tile costs several times a near-optimal one.
 DEEP = 16
@@ -76,30 +77,30 @@ def refine(builder: EnergyBuilder, coarse: Energy, labels: Labelling) -> Ints:
     tiles = _tiles(bounds, cell, room // 2, solver, solver.without_proof(coarse))
     largest = max((tile.solving_bytes for tile in tiles), default=1)
     margin = builder.recipe.unary.margin
-    at_once = min(max(room // 2 // largest, 1), CUTS, threads.thread_count())
-    room -= at_once * largest
-
-    def solve_all(tiles: Sequence[_SeamTile], measure: Callable[[_SeamTile], Measurements]) -> None:
-        def solve(tile: _SeamTile) -> None:
-            solve_tile(tile, measure(tile))
-
-        # A solver that runs alone may use the threads itself.
-        solved = threads.stream(solve, tiles, at_once) if at_once > 1 else map(solve, tiles)
-        list(progress.track(solved, "Refining the seams", len(tiles)))
-
     measuring = max((_measuring_bytes(tile, cell, margin) for tile in tiles), default=0)
-    if tiles and budget.photographs_bytes(stack) + at_once * measuring <= room:
+    at_once = min(max(room // 2 // largest, 1), CUTS, threads.thread_count())
+    beside_frames = (room - budget.photographs_bytes(stack)) // (largest + measuring)
+    if tiles and beside_frames >= at_once:
         release_freed_memory()
         loaded = threads.stream(Frame.loaded, stack.frames, at_once)
-        frames = progress.track(loaded, "Reading frames", len(stack))
-        solve_all(tiles, partial(measured_from, list(frames)))
+        frames = list(progress.track(loaded, "Reading frames", len(stack)))
+        _for_each(lambda tile: solve_tile(tile, measured_from(frames, tile)), tiles, beside_frames)
         return pixels
-    for batch in _batches(tiles, cell, margin, room):
+    for batch in _batches(tiles, cell, margin, room - at_once * largest):
         release_freed_memory()
-        parts = {tile.own: blank(tile) for tile in batch}
-        gather(stack, list(parts.values()), "Measuring near the seams")
-        solve_all(batch, lambda tile: parts.pop(tile.own))  # noqa: B023
+        parts = list(map(blank, batch))
+        gather(stack, parts, "Measuring near the seams")
+        _for_each(lambda pair: solve_tile(*pair), list(zip(batch, parts, strict=True)), at_once)
+        del parts
     return pixels
+
+
+def _for_each(solve: Callable[[T], None], items: Sequence[T], at_once: int) -> None:
+    # Where the pool is the limit, no thread need wait for an earlier tile.
+    ahead = len(items) if at_once >= threads.thread_count() else at_once
+    # A solver that runs alone may use the threads itself.
+    solved = threads.stream(solve, items, ahead) if at_once > 1 else map(solve, items)
+    list(progress.track(solved, "Refining the seams", len(items)))
 
 
 def _tiles(bounds: Ints, cell: int, room: int, solver: Solver, quick: Solver) -> list[_SeamTile]:
