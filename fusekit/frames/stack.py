@@ -1,8 +1,10 @@
 """A stack of frames, read one at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -96,28 +98,28 @@ class Stack:
 
     def images(self, description: str = "Reading frames") -> Iterator[Image]:
         """One pass over the frames' pixels. The next file is decoded while the caller works."""
-        return self._each(Frame.read, description)
+        return self._each(Frame.read, description, 0)
 
     def loaded_frames(self, description: str = "Reading frames") -> Iterator[Frame]:
         """One pass over the frames, each in memory, for callers that read several regions."""
-        return self._each(lambda frame: frame, description)
+        return self._each(lambda frame: frame, description, 1)
 
-    def _each(self, use: Callable[[Frame], T], description: str) -> Iterator[T]:
-        # Values pass through lists so that no name holds them. A caller who lets go of each then
-        # never has more than two frames in memory.
-        loaded: list[Frame] = []
+    def _each(self, use: Callable[[Frame], T], description: str, more: int) -> Iterator[T]:
+        """While the caller waits for a frame, so many `more` are decoded beside it."""
+        # Values pass through containers so that no name holds them. A caller who lets go of each
+        # then never has more than two frames in memory.
+        waiting, loading = iter(self.frames), deque[Callable[[], Frame]]()
 
-        def load(position: int) -> None:
-            if not loaded:
-                loaded.extend(frame.loaded() for frame in self.frames[position : position + 1])
+        def fill(count: int) -> None:
+            frames = islice(waiting, max(count - len(loading), 0))
+            loading.extend(threads.started(frame.loaded) for frame in frames)
 
         with progress.step(description, len(self)) as advance:
-            # Until the caller has a frame to work on, a second thread would be idle.
-            loaded += threads.parallel_map(Frame.loaded, self.frames[:2])
-            for position in range(len(self)):
-                ready = [use(loaded.pop(0))]
-                with threads.meanwhile(partial(load, position + 1)):
-                    yield ready.pop()
+            for _ in self.frames:
+                fill(1 + more)
+                ready = [use(loading.popleft()())]
+                fill(1)
+                yield ready.pop()
                 advance()
 
     def previews(self) -> list[Preview]:

@@ -5,20 +5,27 @@ import math
 import numpy as np
 
 from fusekit.arrays import Floats, Image, Mask
-from fusekit.runtime.jit import inlined, kernel
+from fusekit.runtime.jit import bare_vector_kernel, inlined
 
 
-@kernel
+@bare_vector_kernel
 def draw_view(
-    front: Image, behind: Image, shifts: Floats, joined: Mask, turn: float, view: Image
+    front: Image,
+    behind: Image,
+    shifts: Floats,
+    joined: Mask,
+    turn: float,
+    scratch: Floats,
+    view: Image,
 ) -> None:
     """Move each pixel of `front` right by `turn` times its shift. Larger shifts are nearer.
 
     A pixel is `joined` if it is on one surface with the next. Where the view opens a gap between
     two that are not, the farther surface goes on, in the colours of `behind`.
+    `scratch` is two rows.
     """
     rows, columns, _ = front.shape
-    source, nearest = np.empty(columns), np.empty(columns)
+    source, nearest = scratch[0], scratch[1]
     for y in range(rows):
         nearest[:] = -np.inf
         for x in range(columns):
@@ -48,8 +55,8 @@ def _place(
     for target in range(max(math.ceil(start), 0), min(math.ceil(stop), len(source))):
         share = (target - start) / (stop - start)
         here = shift + share * (following - shift)
-        if here > nearest[target]:
-            nearest[target], source[target] = here, x + share
+        if here > nearest[np.uint64(target)]:
+            nearest[np.uint64(target)], source[np.uint64(target)] = here, x + share
 
 
 @inlined
@@ -57,10 +64,13 @@ def _sample(image: Image, y: int, x: float, view: Image, target: int) -> None:
     """Catmull-Rom along the row, which is mirrored beyond its ends."""
     last = image.shape[1] - 1
     x = max(last - abs(last - abs(x)), 0.0)
-    at = int(x)
+    at, row, out = int(x), image[y], view[y, np.uint64(target)]
     t = x - at
-    for k in range(image.shape[2]):
-        a, b = float(image[y, max(at - 1, 0), k]), float(image[y, at, k])
-        c, d = float(image[y, min(at + 1, last), k]), float(image[y, min(at + 2, last), k])
-        value = b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
-        view[y, target, k] = min(max(value + 0.5, 0.0), 255.0)
+    # Unsigned indices spare the test for negative ones.
+    a, b = row[np.uint64(max(at - 1, 0))], row[np.uint64(at)]
+    c, d = row[np.uint64(min(at + 1, last))], row[np.uint64(min(at + 2, last))]
+    before, after = -t * (1 - t) * (1 - t) / 2, -t * t * (1 - t) / 2
+    own, following = 1 + t * t * (1.5 * t - 2.5), t * (0.5 + t * (2 - 1.5 * t))
+    for k in range(len(out)):
+        value = before * a[k] + own * b[k] + following * c[k] + after * d[k]
+        out[k] = min(max(value + 0.5, 0.0), 255.0)

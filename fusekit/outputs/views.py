@@ -125,8 +125,10 @@ class ViewLayers:
             rows = strip.slices
             shifts = self.gain * (self.scene.nearness(self.depths[rows]) - self.scene.middle)
             joined = np.abs(np.diff(self.depths[rows], append=np.inf)) <= self.scene.jump
-            drawn = np.empty_like(self.front[rows])
-            draw_view(self.front[rows], self.behind[rows], shifts, joined, float(turn), drawn)
+            drawn, scratch = np.empty_like(self.front[rows]), np.empty((2, view.shape[1]))
+            draw_view(
+                self.front[rows], self.behind[rows], shifts, joined, float(turn), scratch, drawn
+            )
             view[rows] = drawn
 
         threads.parallel_map(draw_strip, Region.whole(view.shape).strips(STRIP_ROWS))

@@ -21,11 +21,12 @@ from fusekit.runtime import threads
 from fusekit.unary import Evidence
 
 # Strips of about this many pixels keep a component's temporary arrays in the processor's cache.
+# With cells, it is that many times their side, since each call then does less for a pixel.
 STRIP_PIXELS = 2**16
 # A strip is at least this many margins high, so that little is computed twice.
 STRIP_MARGINS = 12
 # A turned photograph is measured in tiles up to this shape, since a strip would cross many rows.
-TILE = (512, 1024)
+TILE = (512, 2048)
 # The side of the patch of noise on which estimators are tried. Its mean is good to about 2%.
 NOISE_SIDE = 64
 
@@ -100,7 +101,7 @@ class Measurements:
             tiles = self.region.tiles(math.ceil(rows / count), math.ceil(TILE[1] / self.cell))
             threads.parallel_map(partial(self._add_unwarped, position, frame), tiles)
             return
-        pixels = max(STRIP_PIXELS / (columns * self.cell), STRIP_MARGINS * self._margin)
+        pixels = max(STRIP_PIXELS / columns, STRIP_MARGINS * self._margin)
         height = max(pixels / self.cell, 8 * self._prior_margin, 1)
         strips = self.region.strips(math.ceil(rows / max(1, round(rows / height))))
         threads.parallel_map(partial(self._add_strip, position, frame.read(self._extent)), strips)

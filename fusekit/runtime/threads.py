@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -85,14 +85,6 @@ def started(function: Callable[[], R]) -> Callable[[], R]:
     if _inside_pool.get() or thread_count() == 1:
         return function
     return partial(result, _submit(lambda _: function(), None))
-
-
-@contextmanager
-def meanwhile(function: Callable[[], None]) -> Iterator[None]:
-    """Run `function` beside the enclosed work, and wait for it at the end."""
-    finish = started(function)
-    yield
-    finish()
 
 
 def interruptible(function: Callable[[], R]) -> R:

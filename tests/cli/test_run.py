@@ -154,8 +154,8 @@ def kernel():
 
 def minimise(*_):
     print("solving", flush=True)
-    with threads.meanwhile(kernel):
-        kernel()
+    threads.started(kernel)
+    kernel()
 
 Argmin.minimise = minimise
 fusekit.cli.main()
