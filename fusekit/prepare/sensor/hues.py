@@ -17,8 +17,8 @@ from fusekit.runtime.jit.lanes import (
     store_part,
 )
 
-# So many rows of all the frames fit the processor's cache.
-STRIP_ROWS = 64
+# The range of so many rows stays in the processor's cache while the frames pass.
+STRIP_ROWS = 192
 
 
 def extreme_hues(images: list[Image]) -> Image:
