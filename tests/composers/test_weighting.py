@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from fusekit.composers.kernels.rows import Planes
 from fusekit.composers.kernels.steering import Contention, WeightMap
 from fusekit.composers.kernels.weighting import FLOOR, INHERITANCE, Level, Scratch, add_tile
 from fusekit.frames.region import Region
@@ -41,7 +42,9 @@ def test_tiles_add_up_to_the_weighted_detail_of_the_whole_level(shape, first):
     pixels = stored.reshape(shape[0], -1)
     pixels.flags.writeable = False
     planes = NOTHING if first else stacked(values, inherited)
-    level = Level(pixels, 0, planes, np.empty_like(expected_coarser), np.zeros_like(expected))
+    level = Level(
+        Planes(pixels, 0, planes), np.empty_like(expected_coarser), np.zeros_like(expected)
+    )
     steer, contention = WeightMap(favour, 0.25, 0.0, 0.0), Contention(cells, CELL, 1, 2)
     for tile in Region.whole(shape).tiles(18, 26):
         seen = tile.grown(8).within(shape)

@@ -28,7 +28,6 @@ def l1_response(
     taps = np.array(filters.reshape(-1, TOGETHER, SIZE**2).swapaxes(1, 2), np.float32, order="C")
     taps = taps.reshape(len(taps), -1)
     centres, windows = np.flatnonzero(inside), padded(SIZE**2 * LANES)
-    windows[:] = 0
     _accumulate(pixels, band.shape[1], centres, taps, float(threshold), windows, total.ravel())
     return total
 

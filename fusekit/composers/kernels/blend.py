@@ -100,7 +100,7 @@ class Blend:
         band = strip.grown(MARGIN).within(frame.shape)
         image = np.ascontiguousarray(frame.read(band), self._dtype)
         level = self._level(0, image.reshape(len(image), -1), band.top)
-        own = level.pixels[strip.top - band.top : strip.bottom - band.top].ravel()
+        own = level.source.pixels[strip.top - band.top : strip.bottom - band.top].ravel()
         kept = (each[strip.slices].ravel() for each in (self._lowest, self._highest, self._total))
         note_values(own, not self._added, *kept)
         for run, contends in contention.runs(strip, MARGIN, LEAST_GAP):
@@ -111,7 +111,7 @@ class Blend:
         # One compiled version then serves both writable and read-only frames.
         pixels.flags.writeable = False
         planes, coarser = [NO_PLANES, *self._coarser, NO_PLANES][number : number + 2]
-        return Level(pixels, top, planes, coarser, self._sums[number])
+        return Level(Planes(pixels, top, planes), coarser, self._sums[number])
 
     def _add_tile(
         self,

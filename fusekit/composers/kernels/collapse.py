@@ -8,7 +8,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fusekit.arrays import Floats, Image
-from fusekit.composers.kernels.rows import Planes, add_doubled, fill, halve, load_row, save_row
+from fusekit.composers.kernels.rows import (
+    Planes,
+    add_doubled,
+    fill,
+    halve,
+    load_row,
+    save_halved,
+    save_row,
+)
 from fusekit.composers.kernels.shrinkage import (
     REACH,
     RING,
@@ -83,8 +91,7 @@ def halve_tile(
             loaded += 1
         for plane in range(len(channels)):
             halve(ring[plane], y, shape, line, half)
-            out = coarser[plane, seen.top // 2 + y, tile.left // 2 : (tile.right + 1) // 2]
-            save_row(half[(tile.left - seen.left) // 2 :], out)
+            save_halved(half, y, tile, seen, coarser[plane])
 
 
 @bare_vector_kernel

@@ -67,6 +67,13 @@ def save_row(row: Floats, out: Floats) -> None:
 
 
 @inlined
+def save_halved(half: Floats, y: int, tile: Region, seen: Region, plane: Floats) -> None:
+    """Put into a plane of the next level what lies in the tile, of row `y` of `seen` halved."""
+    out = plane[seen.top // 2 + y, tile.left // 2 : (tile.right + 1) // 2]
+    save_row(half[(tile.left - seen.left) // 2 :], out)
+
+
+@inlined
 def halve(ring: Floats, y: int, shape: tuple[int, int], line: Floats, out: Floats) -> None:
     """Write row `y` of the plane at half its size."""
     (rows, columns), size = shape, len(ring)

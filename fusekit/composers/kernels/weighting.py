@@ -16,7 +16,7 @@ from fusekit.composers.kernels.rows import (
     fill,
     halve,
     load_row,
-    save_row,
+    save_halved,
 )
 from fusekit.composers.kernels.steering import Contention, WeightMap
 from fusekit.frames.region import Region
@@ -49,11 +49,7 @@ LONG, SHORT = 2 * LAG + 6, 4
 class Level(NamedTuple):
     """One level of one frame, and where it is added. What a level lacks is empty."""
 
-    # The first level is read from rows of stored pixels, which begin at row `top` of the frame.
-    pixels: Image
-    top: int
-    # Any other is read from these.
-    planes: Floats
+    source: Planes
     # The next level, which is filled in. The last level has none, and is added whole.
     coarser: Floats
     # A plane for each channel's weighted sum, and a last one for the sum of the weights.
@@ -105,9 +101,8 @@ def add_tile(
         _locate(steer, tile, scratch)
     for step in range((rows + 1) // 2 + LAG):
         while loaded < min(2 * step + 3, rows):
-            source = Planes(level.pixels, level.top, level.planes)
-            load_row(source, seen, loaded, channel_weights, scratch.values)
-            _inherit(level.planes, seen, loaded, energies[loaded % LONG])
+            load_row(level.source, seen, loaded, channel_weights, scratch.values)
+            _inherit(level.source.planes, seen, loaded, energies[loaded % LONG])
             loaded += 1
         if len(level.coarser):
             _halve(step, tile, seen, scratch, level.coarser)
@@ -151,8 +146,7 @@ def _halve(step: int, tile: Region, seen: Region, scratch: Scratch, coarser: Flo
         half = scratch.smaller[plane, y % SHORT]
         halve(scratch.values[plane], y, shape, scratch.line, half)
         if tile.top <= seen.top + 2 * y < tile.bottom:
-            out = coarser[plane, seen.top // 2 + y, tile.left // 2 : (tile.right + 1) // 2]
-            save_row(half[(tile.left - seen.left) // 2 :], out)
+            save_halved(half, y, tile, seen, coarser[plane])
 
 
 @inlined
